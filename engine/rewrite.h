@@ -1,0 +1,48 @@
+// Module to text: chooses each function's plan, applies it and has ptxas vet the result.
+#pragma once
+
+#include "passes/occupancy.h"
+#include "passes/optimise.h"
+#include "toolchain/ptxas.h"
+
+typedef struct {
+    PassSet passes; // 0 is -O0
+    bool force;
+    bool reprint;
+    bool verify_each;
+    long bisect;             // the most rewrites to make; negative for no limit
+    const Pass *print_after; // may be NULL
+    const Ptxas *ptxas;      // NULL: ask nothing
+    bool report_all;         // ask ptxas about unchanged kernels too
+    // Both may be NULL. `plan_for` gives a measured plan, or NULL for the default one.
+    bool (*wanted)(const Function *function, void *data);
+    const Plan *(*plan_for)(const Function *function, void *data);
+    void *data;
+} RewriteOptions;
+
+#define REWRITE_DEFAULTS ((RewriteOptions){.passes = ALL_PASSES, .bisect = -1})
+
+typedef struct {
+    Outcome *outcome;
+    Resources before, after;
+} FunctionReport;
+
+typedef struct {
+    GString *text;
+    GArray *functions;    // FunctionReport, for each function that was wanted
+    GPtrArray *warnings;  // complete lines; each means that a rewrite was lost
+    GString *trace;       // for `print_after`
+    gint64 *microseconds; // by pass index
+    gint64 ptxas_microseconds;
+    unsigned ptxas_runs;
+} Rewrite;
+
+// Never fails: what cannot be rewritten is copied. The result must be freed before the module.
+Rewrite *rewrite_module(const Module *module, const RewriteOptions *options);
+void rewrite_free(Rewrite *rewrite);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rewrite, rewrite_free)
+
+// For callers that try many plans themselves: the options under which optimise_function gives
+// what rewrite_module would. `before` receives the original's resources. False if ptxas fails.
+bool rewrite_prepare(const Function *kernel, const Ptxas *ptxas, OptimiseOptions *options,
+                     Resources *before, GError **error);

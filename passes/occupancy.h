@@ -1,0 +1,19 @@
+// What a register count means for a launch.
+#pragma once
+
+#include "passes/remark.h"
+
+typedef struct {
+    unsigned registers; // 0: ptxas was not asked
+    unsigned spill_bytes;
+    unsigned shared_bytes;
+} Resources;
+
+// The largest block that can be launched.
+unsigned occupancy_max_threads(const Function *kernel, unsigned registers);
+// Resident warps per multiprocessor of `sm`, for the kernel's own block size or a typical one.
+unsigned occupancy_warps(const Function *kernel, unsigned sm, Resources resources);
+unsigned occupancy_max_warps(unsigned sm);
+// Whether every launch that worked with `before` works with `after`.
+Reason occupancy_keeps_launches(const Function *kernel, unsigned sm, Resources before,
+                                Resources after);

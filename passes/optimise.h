@@ -1,0 +1,33 @@
+// Carries out a plan on one function.
+#pragma once
+
+#include "passes/remark.h"
+
+typedef struct {
+    PassSet passes;
+    bool verify_each;
+    bool pin_floats;         // ptxas has confirmed optimise_pinned(); see passes/contraction.h
+    unsigned base_registers; // what ptxas gives the original; 0 if unknown
+    unsigned caution;        // 0, or more after a plan has cost too many registers
+    long *rewrites_left;     // --bisect: counts down, and stops rewriting at 0; may be NULL
+    const Pass *print_after; // prints the function to `trace` after that pass; may be NULL
+    GString *trace;
+    gint64 *microseconds; // added to, by pass index; may be NULL
+} OptimiseOptions;
+
+typedef struct {
+    const Function *original;
+    Function *rewritten;   // NULL if nothing was changed
+    Plan *plan;            // the steps that were applied; running it again gives the same result
+    GArray *remarks;       // Remark. Those not refused are the sites that a plan may choose from
+    bool has_loose_floats; // `pin_floats` makes a difference to this function
+    char *fault;           // what the verifier said of a rewrite that was thrown away, or NULL
+} Outcome;
+
+Outcome *optimise_function(const Function *function, const Plan *plan,
+                           const OptimiseOptions *options);
+void outcome_free(Outcome *outcome);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outcome, outcome_free)
+
+// A copy with nothing changed but each float operation's rounding spelled out.
+Function *optimise_pinned(const Function *function);

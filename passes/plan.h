@@ -1,0 +1,60 @@
+// Plans: what to do to one function. The cost model, --force, tuning files and the tuner all
+// choose through them, so no pass knows who chose.
+#pragma once
+
+#include "ir/ir.h"
+
+enum { MAX_PARAMETERS = 2, MAX_CHOICES = 6 };
+
+typedef struct {
+    const char *name; // NULL ends the list
+    unsigned choice_count;
+    int choices[MAX_CHOICES]; // the only values that are accepted
+} Parameter;
+
+typedef struct PassContext PassContext;
+
+typedef struct Pass {
+    const char *name;
+    const char *part_of; // naming that pass on the command line names this one too; may be NULL
+    const char *summary;
+    Parameter parameters[MAX_PARAMETERS];
+    void (*run)(PassContext *context);
+} Pass;
+
+// In the order in which they run.
+unsigned pass_count(void);
+const Pass *pass_at(unsigned index);
+const Pass *pass_named(const char *name); // may be NULL
+
+// Bit i stands for pass_at(i).
+typedef uint32_t PassSet;
+#define ALL_PASSES UINT32_MAX
+PassSet pass_set_named(const char *name); // the pass and its parts; 0 if there is none
+
+// A site is the ordinal of a source instruction, so it survives changes to line numbers.
+// Copies of an instruction share its site.
+#define EVERY_SITE UINT32_MAX
+
+typedef struct {
+    const Pass *pass;
+    uint32_t site; // may be EVERY_SITE
+    bool skip;     // do not rewrite here
+    int arguments[MAX_PARAMETERS];
+} Step;
+
+// What happens at a site that no step names.
+typedef enum { ELSEWHERE_NOTHING, ELSEWHERE_IF_IT_PAYS, ELSEWHERE_FORCE } Elsewhere;
+
+typedef struct {
+    GArray *steps; // Step; the last that matches wins
+    Elsewhere elsewhere;
+} Plan;
+
+Plan *plan_new(Elsewhere elsewhere);
+Plan *plan_copy(const Plan *plan);
+void plan_free(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+void plan_add(Plan *plan, Step step);
+// Whether each argument is one of its parameter's choices.
+bool step_is_valid(const Step *step);
