@@ -15,6 +15,8 @@ LT_INIT([disable-static])
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.72 gio-2.0 jansson >= 2.13])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+AC_SEARCH_LIBS([__cxa_demangle], [stdc++], [],
+  [AC_MSG_ERROR([libstdc++ is needed to demangle names; install g++])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])

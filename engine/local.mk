@@ -1,0 +1,1 @@
+librewriter_la_SOURCES += engine/names.c engine/names.h

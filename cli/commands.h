@@ -1,0 +1,71 @@
+// The commands, and what they share.
+#pragma once
+
+#include <jansson.h>
+
+#include "ir/ir.h"
+#include "toolchain/ptxas.h"
+
+typedef enum {
+    STATUS_DONE = 0,
+    STATUS_FAILED = 1, // bad input, a failed tool, or results that differ
+    STATUS_USAGE = 2,
+    STATUS_SLOWER = 3, // check: the same results, but slower
+} Status;
+
+// Name and summary; `ptxopt NAME ...` calls command_NAME with NAME as argv[0].
+#define COMMANDS(X) X(explain, "say what slows each kernel, what was done and what was refused")
+
+#define DECLARE_COMMAND(name, summary) int command_##name(int argc, char **argv);
+COMMANDS(DECLARE_COMMAND)
+#undef DECLARE_COMMAND
+
+// Groups of options that several commands take.
+typedef enum {
+    TAKES_JSON = 1 << 0,    // --json
+    TAKES_KERNEL = 1 << 1,  // --kernel
+    TAKES_PTXAS = 1 << 2,   // --arch, --ptxas, --ptxas-option
+    TAKES_OUTPUT = 1 << 3,  // -o
+    TAKES_PROGRAM = 1 << 4, // -- PROGRAM ARGS...
+} Takes;
+
+typedef struct {
+    const char *name;               // "check"; NULL for the rewriting command
+    const char *usage;              // "A.ptx B.ptx -- PROGRAM ARGS..."
+    const char *summary;            // above the options in --help
+    const char *examples;           // below them; may be NULL
+    unsigned takes;                 // Takes
+    unsigned file_count;            // exactly this many must be named
+    const GOptionEntry *entries[2]; // the command's own options; may be NULL
+} Syntax;
+
+typedef struct {
+    char **files;
+    char **program; // NULL if none was given
+    char *output;
+    gboolean json;
+    char **kernels; // globs
+    char *arch;
+    char *ptxas;
+    char **ptxas_options;
+} Arguments;
+
+// False after a usage error has been printed. --help prints and exits.
+bool cli_parse(const Syntax *syntax, int argc, char **argv, Arguments *arguments);
+void arguments_clear(Arguments *arguments);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
+
+// The ptxas that the arguments choose. NULL without an error if none is named and none is found.
+Ptxas *cli_ptxas(const Arguments *arguments, GError **error);
+
+// These print to standard error, and return the status to exit with.
+Status cli_usage_error(const char *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
+Status cli_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
+Status cli_fail(const GError *error); // a message that has "error: " in it already is left as it is
+
+// Replaces `path` whole or not at all, whatever signal comes. NULL and "-" are standard output.
+bool cli_write(const char *path, const char *text, size_t length, GError **error);
+// Takes `document`.
+bool cli_write_json(const char *path, json_t *document, GError **error);
+// A JSON string of any bytes, or null for NULL.
+json_t *cli_json_text(const char *text);
