@@ -1,0 +1,53 @@
+// What `ptxopt profile` counted, and the file that holds it. Sites are instruction ordinals.
+#pragma once
+
+#include <jansson.h>
+
+#include "ir/ir.h"
+
+enum { PROFILE_MAX_FLAGS = 8 };
+
+typedef struct {
+    uint32_t site; // of the block's first instruction
+    uint64_t warps;
+} BlockCount;
+
+// A conditional branch, counted once each time that a warp reaches it. To enter is to run the code
+// that the branch can skip; at the end of a loop it is to go round again.
+typedef struct {
+    uint32_t site;
+    uint64_t skipped, entered, diverged;
+} BranchCount;
+
+// Branches in a row, each of which skips some work. Bit i of a pattern says that some lane entered
+// at sites[i].
+typedef struct {
+    unsigned flag_count;
+    uint32_t sites[PROFILE_MAX_FLAGS];
+    uint64_t warps[1 << PROFILE_MAX_FLAGS]; // by pattern
+} PatternCount;
+
+typedef struct {
+    char *name;
+    char *fingerprint;
+    unsigned launches;
+    GArray *blocks;   // BlockCount, by site
+    GArray *branches; // BranchCount, by site
+    GArray *patterns; // PatternCount
+} KernelProfile;
+
+KernelProfile *kernel_profile_new(const Function *kernel);
+void kernel_profile_free(KernelProfile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelProfile, kernel_profile_free)
+const BranchCount *kernel_profile_branch(const KernelProfile *profile, uint32_t site); // or NULL
+// How often a warp ran the instruction `site`.
+uint64_t kernel_profile_warps(const KernelProfile *profile, uint32_t site);
+// A pattern as it is shown: "1011", the first flag on the left.
+char *profile_pattern_text(const PatternCount *count, unsigned pattern);
+
+// A file's KernelProfiles, in an array that frees them. An error's message is complete.
+GPtrArray *profile_read(const char *path, GError **error);
+// NULL if there is none for this very code.
+const KernelProfile *profile_find(const GPtrArray *profiles, const Function *kernel);
+// The file's contents. `module`, which holds the kernels, supplies each branch's source line.
+json_t *profile_to_json(const GPtrArray *profiles, const Module *module);

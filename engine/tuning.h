@@ -1,0 +1,28 @@
+// Tuning files: measured plans, keyed by a function's content and an architecture.
+#pragma once
+
+#include "passes/plan.h"
+
+typedef struct Tuning Tuning;
+
+Tuning *tuning_new(void);
+void tuning_free(Tuning *tuning);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tuning, tuning_free)
+
+// Adds a file's entries; each replaces an earlier one with the same key. An error's message is
+// complete ("path: error: ...").
+bool tuning_read(Tuning *tuning, const char *path, GError **error);
+
+// The measured plan, which lives as long as `tuning`, or NULL for the default one. `arch` is such
+// as "sm_90"; NULL means the module's target. If there is an entry of this name that does not fit,
+// `*notice` receives a sentence that says why, without a prefix; otherwise NULL.
+const Plan *tuning_plan_for(const Tuning *tuning, const Function *function, const char *arch,
+                            char **notice);
+
+// A plan with no steps records that the original is best.
+void tuning_record(Tuning *tuning, const Function *function, const char *arch, const Plan *plan,
+                   const char *device, double speedup);
+// The file's contents.
+char *tuning_text(const Tuning *tuning);
+// "strip-mma@120(loads=1) registers@0(blocks=4)"; "the original" for a plan with no steps.
+char *tuning_describe_plan(const Plan *plan);
