@@ -120,7 +120,7 @@ struct Block {
     bool fallback; // the original code beside a faster copy: passes leave it alone
 };
 
-// A label that no branch uses. Debug sections may name it.
+// Where a label stood in the source. Debug sections may name it.
 typedef struct {
     const char *name;
     uint32_t offset;

@@ -106,9 +106,12 @@ typedef struct Mnemonic {
 void mnemonic_decode(Mnemonic *mnemonic);
 bool mnemonic_has(const Mnemonic *mnemonic, const char *modifier);
 
+// Whether the first operand is written, and how it varies across a warp.
+typedef enum { RESULT_NONE, RESULT_FOLLOWS, RESULT_UNIFORM, RESULT_VARIES } ResultKind;
+ResultKind opcode_result(Opcode opcode);
+unsigned opcode_effects(Opcode opcode);
 // Roughly how many machine instructions an opcode becomes.
 unsigned opcode_cost(Opcode opcode);
-bool opcode_has_result(Opcode opcode);
 
 Type type_named(const char *name, size_t length);
 const char *type_name(Type type);

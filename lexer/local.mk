@@ -1,0 +1,1 @@
+librewriter_la_SOURCES += lexer/lexer.h lexer/scanner.l

@@ -1,0 +1,14 @@
+// Allocation from obstacks.
+#pragma once
+
+#include <glib.h>
+#include <obstack.h>
+
+void arena_init(struct obstack *arena);
+void arena_free(struct obstack *arena);
+void *arena_zeroed(struct obstack *arena, size_t bytes);
+void *arena_copy(struct obstack *arena, const void *data, size_t bytes);
+char *arena_string(struct obstack *arena, const char *text, size_t length);
+
+// NOLINTNEXTLINE(bugprone-sizeof-expression): arrays of pointers are meant
+#define ARENA_NEW(arena, Element, count) ((Element *)arena_zeroed(arena, sizeof(Element) * (count)))
