@@ -1,1 +1,6 @@
 librewriter_la_SOURCES += engine/names.c engine/names.h
+librewriter_la_SOURCES += \
+	engine/fingerprint.c engine/fingerprint.h \
+	engine/profile.c engine/profile.h \
+	engine/stored.c engine/stored.h \
+	engine/tuning.c engine/tuning.h

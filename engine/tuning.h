@@ -19,7 +19,7 @@ bool tuning_read(Tuning *tuning, const char *path, GError **error);
 const Plan *tuning_plan_for(const Tuning *tuning, const Function *function, const char *arch,
                             char **notice);
 
-// A plan with no steps records that the original is best.
+// Replaces what is known of this name and architecture. A plan with no steps is the original.
 void tuning_record(Tuning *tuning, const Function *function, const char *arch, const Plan *plan,
                    const char *device, double speedup);
 // The file's contents.
