@@ -5,3 +5,7 @@
 
 // Function name -> GBytes of its .text.NAME section. NULL if `cubin` is not a whole ELF file.
 GHashTable *cubin_code_sections(GBytes *cubin);
+
+typedef enum { CUBIN_KERNELS, CUBIN_VARIABLES } CubinSymbol;
+// The names that it defines, in its own order. Variables are those in .global and .const space.
+GPtrArray *cubin_symbols(GBytes *cubin, CubinSymbol kind);

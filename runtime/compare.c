@@ -1,0 +1,66 @@
+#include "runtime/compare.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+static bool is_close(const Element *element, const void *left, const void *right, double bound) {
+    double a = element_read(element, left);
+    double b = element_read(element, right);
+    if (!isfinite(a) || !isfinite(b))
+        return isnan(a) && isnan(b);
+    return fabs(a - b) <= bound * fmax(1, fmax(fabs(a), fabs(b)));
+}
+
+Difference *compare_buffers(const char *name, const Element *element, GBytes *expected,
+                            GBytes *actual, const Tolerance *tolerance) {
+    if (!element)
+        element = tolerance ? tolerance->untyped : element_named("u32");
+    size_t size = 0;
+    const char *a = g_bytes_get_data(expected, &size);
+    const char *b = g_bytes_get_data(actual, NULL);
+    Difference *difference = NULL;
+    for (size_t at = 0; at < size; at += element->bytes) {
+        if (size - at < element->bytes)
+            element = element_named("u8");
+        if (memcmp(a + at, b + at, element->bytes) == 0 ||
+            (tolerance && element->kind == ELEMENT_FLOAT &&
+             is_close(element, a + at, b + at, tolerance->bound)))
+            continue;
+        if (!difference) {
+            difference = g_new(Difference, 1);
+            *difference = (Difference){.buffer = g_strdup(name),
+                                       .offset = at,
+                                       .expected = element_text(element, a + at),
+                                       .actual = element_text(element, b + at)};
+        }
+        difference->count++;
+    }
+    return difference;
+}
+
+void difference_free(Difference *difference) {
+    if (!difference)
+        return;
+    g_free(difference->buffer);
+    g_free(difference->expected);
+    g_free(difference->actual);
+    g_free(difference);
+}
+
+char *difference_text(const Difference *difference) {
+    return g_strdup_printf("buffer %s, offset %" PRIu64 ": %s against %s; %" PRIu64 " %s",
+                           difference->buffer, difference->offset, difference->expected,
+                           difference->actual, difference->count,
+                           difference->count == 1 ? "element differs" : "elements differ");
+}
+
+uint64_t compare_hash(GBytes *bytes) {
+    size_t size = 0;
+    const uint8_t *data = g_bytes_get_data(bytes, &size);
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ data[i]) * 0x100000001b3;
+    return hash;
+}
