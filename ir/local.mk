@@ -1,4 +1,13 @@
 librewriter_la_SOURCES += \
+	ir/analysis/alias.c ir/analysis/alias.h \
+	ir/analysis/analyses.c ir/analysis/analyses.h \
+	ir/analysis/cfg.c ir/analysis/cfg.h \
+	ir/analysis/condition.c ir/analysis/condition.h \
+	ir/analysis/dominators.c ir/analysis/dominators.h \
+	ir/analysis/liveness.c ir/analysis/liveness.h \
+	ir/analysis/ranges.c ir/analysis/ranges.h \
+	ir/analysis/uniformity.c ir/analysis/uniformity.h \
+	ir/analysis/values.c ir/analysis/values.h \
 	ir/arena.c ir/arena.h \
 	ir/build.c ir/build.h \
 	ir/function.c ir/instr.c ir/module.c ir/ir.h \

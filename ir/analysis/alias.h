@@ -1,0 +1,19 @@
+// Which memory accesses can touch the same bytes, by state space and by symbol. As in C, an
+// address made by adding to a variable's address stays inside that variable.
+#pragma once
+
+#include "ir/analysis/values.h"
+
+typedef struct Aliases Aliases;
+Aliases *aliases_new(const Values *values);
+void aliases_free(Aliases *aliases);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aliases, aliases_free)
+
+// At the address that one thread gives; 0 if that is not a plain count.
+unsigned access_bytes(const Instr *access);
+// Whether nothing can write what the load reads while the kernel runs.
+bool access_is_read_only(const Instr *load);
+// The variable that the address points into, or NULL.
+const Symbol *access_variable(const Aliases *aliases, const Instr *access);
+// Whether `writer`, run by any thread at any time, may change what `load` reads.
+bool aliases_may_write(const Aliases *aliases, const Instr *writer, const Instr *load);

@@ -1,0 +1,42 @@
+#include "ir/analysis/analyses.h"
+
+void analyses_drop(Analyses *analyses) {
+    for (Across across = 0; across < ACROSS_COUNT; across++)
+        uniformity_free(analyses->uniformity[across]);
+    aliases_free(analyses->aliases);
+    ranges_free(analyses->ranges);
+    values_free(analyses->values);
+    cfg_free(analyses->cfg);
+    *analyses = (Analyses){.function = analyses->function};
+}
+
+const Cfg *analyses_cfg(Analyses *analyses) {
+    if (!analyses->cfg)
+        analyses->cfg = cfg_new(analyses->function);
+    return analyses->cfg;
+}
+
+const Values *analyses_values(Analyses *analyses) {
+    if (!analyses->values)
+        analyses->values = values_new(analyses->function, analyses_cfg(analyses));
+    return analyses->values;
+}
+
+const Ranges *analyses_ranges(Analyses *analyses) {
+    if (!analyses->ranges)
+        analyses->ranges = ranges_new(analyses->function, analyses_values(analyses));
+    return analyses->ranges;
+}
+
+const Aliases *analyses_aliases(Analyses *analyses) {
+    if (!analyses->aliases)
+        analyses->aliases = aliases_new(analyses_values(analyses));
+    return analyses->aliases;
+}
+
+const Uniformity *analyses_uniformity(Analyses *analyses, Across across) {
+    if (!analyses->uniformity[across])
+        analyses->uniformity[across] = uniformity_new(analyses->function, analyses_cfg(analyses),
+                                                      analyses_values(analyses), across);
+    return analyses->uniformity[across];
+}

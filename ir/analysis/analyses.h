@@ -1,0 +1,25 @@
+// Every analysis of one function, each made when it is first asked for.
+#pragma once
+
+#include "ir/analysis/alias.h"
+#include "ir/analysis/ranges.h"
+#include "ir/analysis/uniformity.h"
+
+typedef struct {
+    Function *function;
+    Cfg *cfg;
+    Values *values;
+    Ranges *ranges;
+    Aliases *aliases;
+    Uniformity *uniformity[ACROSS_COUNT];
+} Analyses;
+
+// Call it after changing the function.
+void analyses_drop(Analyses *analyses);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Analyses, analyses_drop)
+
+const Cfg *analyses_cfg(Analyses *analyses);
+const Values *analyses_values(Analyses *analyses);
+const Ranges *analyses_ranges(Analyses *analyses);
+const Aliases *analyses_aliases(Analyses *analyses);
+const Uniformity *analyses_uniformity(Analyses *analyses, Across across);

@@ -1,0 +1,341 @@
+#include "ir/analysis/ranges.h"
+
+#include "ir/analysis/alias.h"
+#include "ir/analysis/condition.h"
+#include "ir/special.h"
+
+#include <string.h>
+
+// Bounds stay within 32 signed bits, so that no arithmetic on them overflows.
+enum { MOST_ZEROS = 32 };
+static const Range unknown = {0};
+
+struct Ranges {
+    const Function *function;
+    Range *by_value;
+};
+
+static int64_t sign_extend(int64_t number, unsigned bits) {
+    return bits == 16 ? (int16_t)number : bits == 32 ? (int32_t)number : number;
+}
+
+static Range between(int64_t min, int64_t max, unsigned zeros) {
+    bool fits = min >= INT32_MIN && max <= INT32_MAX;
+    if (min == max)
+        zeros = min ? (unsigned)__builtin_ctzll((uint64_t)min) : MOST_ZEROS;
+    return (Range){fits, NULL, fits ? min : 0, fits ? max : 0, MIN(zeros, MOST_ZEROS)};
+}
+
+static bool is_number(Range range) {
+    return range.known && !range.base;
+}
+
+static bool is_natural(Range range) {
+    return is_number(range) && range.min >= 0;
+}
+
+static bool is_constant(Range range) {
+    return is_number(range) && range.min == range.max;
+}
+
+// Of the value as a number, rather than as an offset.
+static unsigned zeros_of(Range range) {
+    return range.base ? 0 : range.zeros;
+}
+
+static Range special_range(const Function *function, const char *name) {
+    const SpecialRegister *special = special_register(name);
+    if (!special)
+        return unknown;
+    unsigned threads = ir_max_threads(function);
+    bool is_thread_id = g_str_has_prefix(name, "%tid.");
+    return between(special->min, threads && is_thread_id ? threads - 1 : special->max, 0);
+}
+
+Range range_of(const Ranges *ranges, const Operand *operand, unsigned bits) {
+    switch (operand->kind) {
+    case OPERAND_REGISTER:
+        return operand->value ? ranges->by_value[operand->value->id] : unknown;
+    case OPERAND_INTEGER:
+        return between(sign_extend(operand->number, bits), sign_extend(operand->number, bits), 0);
+    case OPERAND_SYMBOL: {
+        Range range = between(operand->number, operand->number, 0);
+        range.base = operand->symbol;
+        return range.known ? range : unknown;
+    }
+    case OPERAND_NAME:
+        return bits == 32 ? special_range(ranges->function, operand->text) : unknown;
+    default:
+        return unknown;
+    }
+}
+
+static Range add(Range a, Range b) {
+    if (!a.known || !b.known || (a.base && b.base))
+        return (Range){.zeros = MIN(zeros_of(a), zeros_of(b))};
+    Range sum = between(a.min + b.min, a.max + b.max, MIN(a.zeros, b.zeros));
+    sum.base = a.base ? a.base : b.base;
+    return sum.known || !sum.base ? sum : unknown;
+}
+
+static Range multiply(Range a, Range b) {
+    unsigned zeros = MIN(zeros_of(a) + zeros_of(b), MOST_ZEROS);
+    if (!is_number(a) || !is_number(b))
+        return (Range){.zeros = zeros};
+    int64_t corners[] = {a.min * b.min, a.min * b.max, a.max * b.min, a.max * b.max};
+    return between(MIN(MIN(corners[0], corners[1]), MIN(corners[2], corners[3])),
+                   MAX(MAX(corners[0], corners[1]), MAX(corners[2], corners[3])), zeros);
+}
+
+static Range unite(Range a, Range b) {
+    if (!a.known || !b.known || a.base != b.base)
+        return (Range){.zeros = MIN(zeros_of(a), zeros_of(b))};
+    return (Range){true, a.base, MIN(a.min, b.min), MAX(a.max, b.max), MIN(a.zeros, b.zeros)};
+}
+
+static Range mask(Range a, Range b) {
+    unsigned zeros = MAX(zeros_of(a), zeros_of(b));
+    if (!is_natural(a) && !is_natural(b))
+        return (Range){.zeros = zeros};
+    int64_t max = MIN(is_natural(a) ? a.max : INT32_MAX, is_natural(b) ? b.max : INT32_MAX);
+    return between(0, max >> zeros << zeros, zeros);
+}
+
+// Of or and xor.
+static Range mix(Range a, Range b) {
+    unsigned zeros = MIN(zeros_of(a), zeros_of(b));
+    if (!is_natural(a) || !is_natural(b))
+        return (Range){.zeros = zeros};
+    int64_t all_bits = ((int64_t)1 << g_bit_storage((gulong)MAX(a.max, b.max))) - 1;
+    return between(0, MIN(all_bits, a.max + b.max) >> zeros << zeros, zeros);
+}
+
+static Range power_of_two(int64_t exponent) {
+    return exponent >= 0 && exponent < 31 ? between(1 << exponent, 1 << exponent, 0) : unknown;
+}
+
+static Range shift_right(Range a, Range count, Type type) {
+    if (!is_constant(count) || count.min < 0 || count.min >= type_bits(type))
+        return unknown;
+    if (is_natural(a) || (is_number(a) && type_is_signed(type)))
+        return between(a.min >> count.min, a.max >> count.min, 0);
+    return type_is_signed(type) || !count.min
+               ? unknown
+               : between(0, (int64_t)(UINT64_MAX >> (64 - type_bits(type)) >> count.min), 0);
+}
+
+// Looks through copies and additions of zero.
+static const Value *same_value(const Ranges *ranges, const Operand *operand) {
+    operand = value_source(operand);
+    const Instr *sum =
+        operand->kind == OPERAND_REGISTER ? value_made_by(operand->value, OP_ADD) : NULL;
+    if (sum && value_is_integer_op(ranges->function, sum) && sum->operand_count == 3) {
+        Range addend = range_of(ranges, &sum->operands[2], 64);
+        if (is_constant(addend) && addend.min == 0)
+            operand = value_source(&sum->operands[1]);
+    }
+    return operand->kind == OPERAND_REGISTER ? operand->value : NULL;
+}
+
+// x - (x & m) is x & ~m, which is how compilers write a remainder.
+static Range subtract(const Ranges *ranges, const Instr *instr, Range a, Range b) {
+    const Value *whole = same_value(ranges, &instr->operands[1]);
+    const Instr *part = value_made_by(same_value(ranges, &instr->operands[2]), OP_AND);
+    int64_t bits;
+    if (whole && part && part->operand_count == 3 && value_constant(&part->operands[2], &bits) &&
+        same_value(ranges, &part->operands[1]) == whole) {
+        bits = ~sign_extend(bits, type_bits(instr->mnemonic->type));
+        return mask(a, between(bits, bits, 0));
+    }
+    return add(a, multiply(b, between(-1, -1, 0)));
+}
+
+static Range insert_field(const Range *in, unsigned bits) {
+    Range low_bits = is_constant(in[2]) ? power_of_two(in[2].min) : unknown;
+    bool fills_top = is_constant(in[3]) && in[3].min < 256 && in[2].min + in[3].min >= bits;
+    if (!low_bits.known || !fills_top)
+        return unknown;
+    return add(multiply(in[0], low_bits),
+               mask(in[1], between(low_bits.min - 1, low_bits.min - 1, 0)));
+}
+
+// A narrower operand as the instruction's type reads it.
+static Range widen(Range range, Type type) {
+    if (range.base)
+        return range;
+    if (is_natural(range) || (type_is_signed(type) && range.known))
+        return range;
+    return (Range){.zeros = MIN(range.zeros, type_bits(type))};
+}
+
+static Range convert(const Ranges *ranges, const Instr *instr) {
+    Type from = instr->mnemonic->source_type;
+    const Operand *source = &instr->operands[1];
+    if (!type_is_integer(from) || source->kind != OPERAND_REGISTER ||
+        type_bits(ir_register(ranges->function, source->reg)->type) != type_bits(from))
+        return unknown;
+    return widen(range_of(ranges, source, type_bits(from)), from);
+}
+
+static Range evaluate(const Ranges *ranges, const Instr *instr) {
+    enum { MOST_SOURCES = 4 };
+    Type type = instr->mnemonic->type;
+    Range in[MOST_SOURCES] = {0};
+    for (unsigned i = 1; i < instr->operand_count && i <= MOST_SOURCES; i++)
+        in[i - 1] = range_of(ranges, &instr->operands[i], type_bits(type));
+    if (instr->mnemonic->modifiers & MOD_WIDE) {
+        in[0] = widen(in[0], type);
+        in[1] = widen(in[1], type);
+        in[2] = instr->operand_count > 3 ? range_of(ranges, &instr->operands[3], 64) : unknown;
+    }
+    bool naturals = is_natural(in[0]) && is_natural(in[1]);
+    switch (instr->opcode) {
+    case OP_MOV:
+        return in[0];
+    case OP_CVT:
+        return convert(ranges, instr);
+    case OP_SELP:
+        return unite(in[0], in[1]);
+    case OP_ADD:
+        return add(in[0], in[1]);
+    case OP_SUB:
+        return instr->operand_count == 3 ? subtract(ranges, instr, in[0], in[1]) : unknown;
+    case OP_MUL:
+        return multiply(in[0], in[1]);
+    case OP_MAD:
+        return add(multiply(in[0], in[1]), in[2]);
+    case OP_SHL:
+        return is_constant(in[1]) ? multiply(in[0], power_of_two(in[1].min)) : unknown;
+    case OP_SHR:
+        return shift_right(in[0], in[1], type);
+    case OP_AND:
+        return mask(in[0], in[1]);
+    case OP_OR:
+    case OP_XOR:
+        return mix(in[0], in[1]);
+    case OP_BFI:
+        return insert_field(in, type_bits(type));
+    case OP_MIN:
+        return naturals ? between(0, MIN(in[0].max, in[1].max), MIN(in[0].zeros, in[1].zeros))
+                        : unknown;
+    case OP_REM:
+        return is_natural(in[1]) && in[1].min > 0 && (naturals || !type_is_signed(type))
+                   ? between(0, in[1].max - 1, 0)
+                   : unknown;
+    default:
+        return unknown;
+    }
+}
+
+typedef struct {
+    Range start;
+    int64_t step;
+} Induction;
+
+// A merge in a loop's header that starts anywhere and steps by a constant on the one back edge.
+static bool as_induction(const Ranges *ranges, const Value *merge, Induction *induction) {
+    const Node *header = merge->node;
+    if (merge->kind != VALUE_MERGE || header->predecessor_count != 2 ||
+        header->predecessors[0]->index >= header->index ||
+        !cfg_dominates(header, header->predecessors[1]))
+        return false;
+    Operand next = {.kind = OPERAND_REGISTER, .value = merge->inputs[1]};
+    const Operand *base = value_base(&next, &induction->step);
+    unsigned bits = type_bits(ir_register(ranges->function, merge->reg)->type);
+    induction->step = sign_extend(induction->step, bits);
+    induction->start = ranges->by_value[merge->inputs[0]->id];
+    return base->kind == OPERAND_REGISTER && base->value == merge && induction->step != 0 &&
+           between(induction->step, induction->step, 0).known && bits >= 32;
+}
+
+// The most times that the back edge is taken; negative if that is not known.
+static int64_t most_repeats(const Ranges *ranges, const Node *header) {
+    const Block *latch = header->predecessors[1]->block;
+    Comparison test;
+    if (!latch->taken || !latch->fallthrough || latch->taken == latch->fallthrough ||
+        !condition_comparison(&latch->last->guard, latch->taken == header->block, &test))
+        return -1;
+    int64_t offset;
+    const Operand *counter = value_base(test.left, &offset);
+    Induction induction;
+    if (counter->kind != OPERAND_REGISTER || counter->value->node != header ||
+        !as_induction(ranges, counter->value, &induction))
+        return -1;
+    int64_t number;
+    offset = sign_extend(offset, type_bits(test.type));
+    Range first = add(induction.start, between(offset, offset, 0));
+    Operand constant = {.kind = OPERAND_INTEGER};
+    if (value_constant(test.right, &number)) {
+        constant.number = number;
+        test.right = &constant;
+    } else if (test.right->kind != OPERAND_REGISTER ||
+               test.right->value->node->index >= header->index) {
+        return -1;
+    }
+    Range limit = range_of(ranges, test.right, type_bits(test.type));
+    if (!is_number(first) || !is_number(limit))
+        return -1;
+    int64_t step = induction.step,
+            distance = step > 0 ? limit.max - first.min : first.max - limit.min;
+    if (test.compare == COMPARE_NE)
+        return is_constant(first) && is_constant(limit) && distance % step == 0
+                   ? distance / ABS(step)
+                   : -1;
+    bool strict = test.compare == (step > 0 ? COMPARE_LT : COMPARE_GT);
+    bool towards = strict || test.compare == (step > 0 ? COMPARE_LE : COMPARE_GE);
+    // The last value tested must not have wrapped round.
+    Range tested = unite(first, add(limit, between(MIN(step, 0), MAX(step, 0), 0)));
+    if (!towards || !(type_is_signed(test.type) ? tested.known : is_natural(tested)))
+        return -1;
+    return distance < strict ? 0 : (distance - strict) / ABS(step) + 1;
+}
+
+static Range merge_range(const Ranges *ranges, const Value *merge) {
+    Induction induction;
+    if (as_induction(ranges, merge, &induction)) {
+        int64_t repeats = most_repeats(ranges, merge->node);
+        Range count = repeats < 0 ? unknown : between(0, repeats, 0);
+        return add(induction.start, multiply(count, between(induction.step, induction.step, 0)));
+    }
+    // An input from a back edge has not been visited, and so counts as unknown.
+    Range range = ranges->by_value[merge->inputs[0]->id];
+    for (unsigned p = 1; p < merge->node->predecessor_count; p++)
+        range = unite(range, ranges->by_value[merge->inputs[p]->id]);
+    return range;
+}
+
+Ranges *ranges_new(const Function *function, const Values *values) {
+    Ranges *ranges = g_new(Ranges, 1);
+    *ranges = (Ranges){function, g_new0(Range, values->all->len)};
+    FOR_EACH_IN (Value, value, values->all) {
+        Range range = unknown;
+        unsigned bits = type_bits(ir_register(function, value->reg)->type);
+        if (value->kind == VALUE_MERGE)
+            range = merge_range(ranges, value);
+        else if (value->instr && value_is_integer_op(function, value->instr))
+            range = evaluate(ranges, value->instr);
+        if (value->previous)
+            range = unite(range, ranges->by_value[value->previous->id]);
+        if (bits < 32 && (range.base || range.min < INT16_MIN || range.max > INT16_MAX))
+            range = unknown;
+        ranges->by_value[value->id] = range;
+    }
+    return ranges;
+}
+
+void ranges_free(Ranges *ranges) {
+    if (ranges)
+        g_free(ranges->by_value);
+    g_free(ranges);
+}
+
+bool ranges_prove_in_bounds(const Ranges *ranges, const Instr *load) {
+    const Operand *address = ir_address(load);
+    int64_t bytes = access_bytes(load);
+    Range range = range_of(ranges, address, 64);
+    if (address->kind == OPERAND_REGISTER)
+        range = add(range, between(address->number, address->number, 0));
+    return bytes && range.known && range.base && range.base->space == load->mnemonic->space &&
+           range.min >= 0 && (uint64_t)(range.max + bytes) <= range.base->bytes &&
+           ((int64_t)1 << range.zeros) >= bytes && range.base->align >= bytes;
+}

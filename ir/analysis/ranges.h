@@ -1,0 +1,23 @@
+// Bounds and alignment of integers and of offsets from symbols.
+//
+// Only loop exit tests are taken into account, never the branches round a value. A range thus
+// holds even where its instruction is run on a path that would have skipped it.
+#pragma once
+
+#include "ir/analysis/values.h"
+
+typedef struct {
+    bool known;
+    const Symbol *base; // if set, the rest describes the offset from it
+    int64_t min, max;   // as signed numbers
+    unsigned zeros;     // how many low bits are zero; valid even if the bounds are not known
+} Range;
+
+typedef struct Ranges Ranges;
+Ranges *ranges_new(const Function *function, const Values *values);
+void ranges_free(Ranges *ranges);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ranges, ranges_free)
+
+Range range_of(const Ranges *ranges, const Operand *operand, unsigned bits);
+// Whether an ld or ldmatrix is aligned and inside one variable on every path.
+bool ranges_prove_in_bounds(const Ranges *ranges, const Instr *load);

@@ -1,0 +1,254 @@
+// Starts from "all is uniform" and spreads the exceptions along uses and control dependences.
+#include "ir/analysis/uniformity.h"
+
+#include "ir/special.h"
+
+#include <string.h>
+
+enum { WARP_SIZE = 32, WARP_SHIFT = 5 };
+
+typedef struct {
+    bool branch_varies;
+    bool joins_varying; // its merges have been marked
+    // Some threads may be elsewhere until the post-dominator of this depth; 0 if none are.
+    unsigned apart_until;
+    unsigned depth; // in the post-dominator tree; the exit has 1
+} NodeState;
+
+struct Uniformity {
+    const Function *function;
+    const Cfg *cfg;
+    const Values *values;
+    Across across;
+    bool whole_rows; // a warp shares %tid.y, %tid.z and %tid.x / 32
+    bool *varies;    // by value
+    const Instr **cause;
+    NodeState *nodes;
+    GPtrArray *pending;
+};
+
+static void vary(Uniformity *uniformity, Value *value, const Instr *cause) {
+    if (uniformity->varies[value->id] || (uniformity->across == ACROSS_USUAL_WARP && value->instr &&
+                                          (value->instr->flags & INSTR_UNIFORM)))
+        return;
+    uniformity->varies[value->id] = true;
+    uniformity->cause[value->id] = cause;
+    g_ptr_array_add(uniformity->pending, value);
+}
+
+static void vary_results(Uniformity *uniformity, const Instr *instr, const Instr *cause) {
+    FOR_EACH_WRITE (operand, instr)
+        vary(uniformity, operand->value, cause);
+}
+
+static bool is_special(const Operand *operand, const char *name) {
+    operand = value_source(operand);
+    return operand->kind == OPERAND_NAME && !strcmp(operand->text, name);
+}
+
+// %tid.x with its lane bits shifted, masked or divided away.
+static bool drops_lane_bits(const Instr *instr) {
+    int64_t number;
+    if (instr->operand_count != 3 || !is_special(&instr->operands[1], "%tid.x") ||
+        !value_constant(&instr->operands[2], &number))
+        return false;
+    return (instr->opcode == OP_SHR && number >= WARP_SHIFT) ||
+           ((instr->opcode == OP_AND || instr->opcode == OP_DIV) && number % WARP_SIZE == 0);
+}
+
+static bool names_whole_warp(const Instr *instr) {
+    int64_t mask;
+    return value_constant(&instr->operands[instr->operand_count - 1], &mask) &&
+           (uint32_t)mask == UINT32_MAX;
+}
+
+// Whether the result is the same across the warp whatever `operand` holds.
+static bool hides(const Uniformity *uniformity, const Instr *instr, const Operand *operand) {
+    if (operand == &instr->guard || operand->written)
+        return false;
+    if (instr->effects & EFFECT_BARRIER)
+        return true;
+    if (uniformity->across == ACROSS_BLOCK)
+        return false;
+    if (instr->opcode == OP_SHFL)
+        return operand->slot == 1;
+    return opcode_result(instr->opcode) == RESULT_UNIFORM ||
+           (uniformity->whole_rows && drops_lane_bits(instr));
+}
+
+static bool is_broadcast(const Instr *instr) {
+    int64_t clamp;
+    return instr->opcode == OP_SHFL && (instr->mnemonic->modifiers & MOD_IDX) &&
+           instr->operand_count == 5 && value_constant(&instr->operands[3], &clamp) &&
+           clamp == WARP_SIZE - 1;
+}
+
+static bool starts_varying(const Uniformity *uniformity, const Instr *instr) {
+    if (instr->effects & EFFECT_BARRIER)
+        return instr->operand_count > 3; // it has a thread count
+    if (instr->effects & (EFFECT_STAYS | EFFECT_OPAQUE))
+        return true;
+    if (instr->effects & EFFECT_WARP)
+        return uniformity->across == ACROSS_BLOCK || !instr->operand_count ||
+               !(opcode_result(instr->opcode) == RESULT_UNIFORM || is_broadcast(instr)) ||
+               !names_whole_warp(instr);
+    Space space = instr->mnemonic->space;
+    if (opcode_result(instr->opcode) == RESULT_VARIES ||
+        (instr->opcode == OP_LD && (space == SPACE_LOCAL || space == SPACE_GENERIC)))
+        return true;
+    for (unsigned i = 0; i < instr->operand_count; i++) {
+        const Operand *operand = &instr->operands[i];
+        if (operand->kind == OPERAND_NAME && !uniform_operand(uniformity, operand) &&
+            !hides(uniformity, instr, operand))
+            return true;
+    }
+    return false;
+}
+
+// Whether threads that execute it at different times may get different results.
+static bool depends_on_timing(const Instr *instr) {
+    const Mnemonic *mnemonic = instr->mnemonic;
+    return instr->effects && mnemonic->space != SPACE_PARAM && mnemonic->space != SPACE_CONST &&
+           !(mnemonic->modifiers & MOD_NC);
+}
+
+static void vary_merges(Uniformity *uniformity, const Node *node, const Instr *branch) {
+    if (uniformity->nodes[node->index].joins_varying)
+        return;
+    uniformity->nodes[node->index].joins_varying = true;
+    for (Value *merge = uniformity->values->merges[node->index]; merge; merge = merge->next_merge)
+        vary(uniformity, merge, branch);
+}
+
+static bool has_aligned_instr(const Block *block) {
+    FOR_EACH_INSTR (instr, block)
+        if ((instr->effects & EFFECT_ALIGNED) && !ir_is_guarded(instr))
+            return true;
+    return false;
+}
+
+bool uniform_by_contract(const Cfg *cfg, const Node *node) {
+    if (!node->block->taken)
+        return false;
+    FOR_EACH_SUCCESSOR (edge, node->block)
+        if (cfg_node(cfg, *edge)->predecessor_count == 1 && has_aligned_instr(*edge))
+            return true;
+    return false;
+}
+
+static void split_at(Uniformity *uniformity, const Node *node) {
+    NodeState *state = &uniformity->nodes[node->index];
+    if (state->branch_varies ||
+        (uniformity->across != ACROSS_BLOCK && uniform_by_contract(uniformity->cfg, node)))
+        return;
+    state->branch_varies = true;
+    const Instr *branch = node->block->last;
+    const Node *join = node->post_dominator;
+    unsigned until = join ? uniformity->nodes[join->index].depth : 1;
+    if (join)
+        vary_merges(uniformity, join, branch);
+    g_autoptr(GPtrArray) reached = g_ptr_array_new();
+    for (; node; node = reached->len ? g_ptr_array_steal_index(reached, reached->len - 1) : NULL)
+        FOR_EACH_SUCCESSOR (edge, node->block) {
+            Node *next = cfg_node(uniformity->cfg, *edge);
+            unsigned *apart_until = &uniformity->nodes[next->index].apart_until;
+            if (next == join || (*apart_until && *apart_until <= until))
+                continue;
+            *apart_until = until;
+            g_ptr_array_add(reached, next);
+            vary_merges(uniformity, next, branch);
+            FOR_EACH_INSTR (instr, next->block)
+                if (depends_on_timing(instr))
+                    vary_results(uniformity, instr, branch);
+        }
+}
+
+static void spread(Uniformity *uniformity, const Value *value) {
+    const Instr *cause = uniformity->cause[value->id];
+    for (const Use *use = value->uses; use; use = use->next)
+        if (use->merge)
+            vary(uniformity, use->merge, cause);
+        else if (use->instr->effects & EFFECT_TERMINATES)
+            split_at(uniformity, cfg_node(uniformity->cfg, use->instr->block));
+        else if (use->operand->written)
+            vary(uniformity, use->operand->value, cause);
+        else if (!hides(uniformity, use->instr, use->operand))
+            vary_results(uniformity, use->instr, cause);
+}
+
+static void measure_depths(Uniformity *uniformity) {
+    const Cfg *cfg = uniformity->cfg;
+    g_autoptr(GPtrArray) path = g_ptr_array_new();
+    for (Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++) {
+        Node *up = node;
+        for (; up && !uniformity->nodes[up->index].depth; up = up->post_dominator)
+            g_ptr_array_add(path, up);
+        unsigned depth = up ? uniformity->nodes[up->index].depth : 1;
+        while (path->len) {
+            const Node *below = g_ptr_array_steal_index(path, path->len - 1);
+            uniformity->nodes[below->index].depth = ++depth;
+        }
+    }
+}
+
+Uniformity *uniformity_new(const Function *function, const Cfg *cfg, const Values *values,
+                           Across across) {
+    const unsigned *shape = function->bounds.required_threads;
+    bool fixed_rows = shape[0] && (shape[0] % WARP_SIZE == 0 || (shape[1] <= 1 && shape[2] <= 1));
+    Uniformity *uniformity = g_new(Uniformity, 1);
+    *uniformity = (Uniformity){
+        .function = function,
+        .cfg = cfg,
+        .values = values,
+        .across = across,
+        .whole_rows = across == ACROSS_USUAL_WARP || (across == ACROSS_WARP && fixed_rows),
+        .varies = g_new0(bool, values->all->len),
+        .cause = g_new0(const Instr *, values->all->len),
+        .nodes = g_new0(NodeState, cfg->count),
+        .pending = g_ptr_array_new(),
+    };
+    measure_depths(uniformity);
+    FOR_EACH_IN (Value, value, values->all)
+        if (value->kind == VALUE_INITIAL ||
+            (value->instr && starts_varying(uniformity, value->instr)))
+            vary(uniformity, value, value->instr);
+    // First in, first out: outer branches tend to come first, which saves walking blocks again.
+    FOR_EACH_IN (Value, value, uniformity->pending)
+        spread(uniformity, value);
+    return uniformity;
+}
+
+void uniformity_free(Uniformity *uniformity) {
+    if (!uniformity)
+        return;
+    g_free(uniformity->varies);
+    g_free(uniformity->cause);
+    g_free(uniformity->nodes);
+    g_ptr_array_unref(uniformity->pending);
+    g_free(uniformity);
+}
+
+bool uniform_operand(const Uniformity *uniformity, const Operand *operand) {
+    if (operand->kind == OPERAND_REGISTER)
+        return !uniformity->varies[operand->value->id];
+    if (operand->kind != OPERAND_NAME)
+        return true;
+    const SpecialRegister *special = special_register(operand->text);
+    return special &&
+           (special->same_in_block || (uniformity->whole_rows && (is_special(operand, "%tid.y") ||
+                                                                  is_special(operand, "%tid.z"))));
+}
+
+bool uniform_branch(const Uniformity *uniformity, const Node *node) {
+    return !uniformity->nodes[node->index].branch_varies;
+}
+
+bool uniform_arrival(const Uniformity *uniformity, const Node *node) {
+    if (uniformity->across != ACROSS_BLOCK && has_aligned_instr(node->block))
+        return true;
+    return uniformity->function->is_kernel && !uniformity->nodes[node->index].apart_until;
+}
+
+const Instr *uniformity_cause(const Uniformity *uniformity, const Operand *operand) {
+    return operand->kind == OPERAND_REGISTER ? uniformity->cause[operand->value->id] : NULL;
+}

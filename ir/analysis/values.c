@@ -1,0 +1,266 @@
+#include "ir/analysis/values.h"
+
+#include "ir/analysis/liveness.h"
+#include "ir/arena.h"
+
+enum { LONGEST_TRACE = 64 };
+
+typedef struct Link {
+    struct Link *next;
+    const Node *node;
+} Link;
+
+typedef struct {
+    Link *writers;
+    bool needs_merges;
+    Value *current;
+} RegisterState;
+
+// Restores a register's value on leaving the blocks that `scope` dominates.
+typedef struct {
+    const Node *scope;
+    RegId reg;
+    Value *value;
+} Undo;
+
+typedef struct {
+    Values *values;
+    const Cfg *cfg;
+    struct obstack scratch;
+    RegisterState *registers;
+    GArray *undo;
+} Numbering;
+
+static void push_link(Numbering *numbering, Link **list, const Node *node) {
+    Link link = {*list, node};
+    *list = arena_copy(&numbering->scratch, &link, sizeof link);
+}
+
+// Most registers are written once, before all their reads, and need no merges.
+static void find_writers(Numbering *numbering) {
+    const Cfg *cfg = numbering->cfg;
+    for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
+        FOR_EACH_INSTR (instr, node->block) {
+            FOR_EACH_READ (operand, instr) {
+                RegisterState *state = &numbering->registers[operand->reg];
+                state->needs_merges |=
+                    !state->writers || !cfg_dominates(state->writers->node, node);
+            }
+            FOR_EACH_WRITE (operand, instr) {
+                RegisterState *state = &numbering->registers[operand->reg];
+                state->needs_merges |= state->writers || ir_keeps_old_value(instr);
+                if (!state->writers || state->writers->node != node)
+                    push_link(numbering, &state->writers, node);
+            }
+        }
+}
+
+static Link **find_frontiers(Numbering *numbering) {
+    const Cfg *cfg = numbering->cfg;
+    Link **frontier = ARENA_NEW(&numbering->scratch, Link *, cfg->count);
+    for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
+        for (unsigned p = 0; p < node->predecessor_count; p++)
+            for (const Node *up = node->predecessors[p];
+                 up != node->dominator &&
+                 !(frontier[up->index] && frontier[up->index]->node == node);
+                 up = up->dominator)
+                push_link(numbering, &frontier[up->index], node);
+    return frontier;
+}
+
+static void place_merges(Numbering *numbering, RegId register_count) {
+    Values *values = numbering->values;
+    Link **frontier = find_frontiers(numbering);
+    for (RegId reg = 1; reg < register_count; reg++) {
+        Link *pending =
+            numbering->registers[reg].needs_merges ? numbering->registers[reg].writers : NULL;
+        while (pending) {
+            const Link *link = frontier[pending->node->index];
+            for (pending = pending->next; link; link = link->next) {
+                Value **first = &values->merges[link->node->index];
+                if (*first && (*first)->reg == reg)
+                    continue;
+                Value merge = {
+                    .kind = VALUE_MERGE,
+                    .reg = reg,
+                    .node = link->node,
+                    .next_merge = *first,
+                    .inputs = ARENA_NEW(&values->arena, Value *, link->node->predecessor_count)};
+                *first = arena_copy(&values->arena, &merge, sizeof merge);
+                push_link(numbering, &pending, link->node);
+            }
+        }
+    }
+}
+
+static Value *add_value(Values *values, Value *value) {
+    value->id = values->all->len;
+    g_ptr_array_add(values->all, value);
+    return value;
+}
+
+static Value *current_value(Numbering *numbering, RegId reg) {
+    RegisterState *state = &numbering->registers[reg];
+    if (!state->current) {
+        Value initial = {.kind = VALUE_INITIAL, .reg = reg, .node = numbering->cfg->nodes};
+        state->current = add_value(numbering->values,
+                                   arena_copy(&numbering->values->arena, &initial, sizeof initial));
+    }
+    return state->current;
+}
+
+static void define(Numbering *numbering, Value *value) {
+    RegisterState *state = &numbering->registers[value->reg];
+    if (state->needs_merges) {
+        Undo undo = {value->node, value->reg, state->current};
+        g_array_append_val(numbering->undo, undo);
+    }
+    state->current = add_value(numbering->values, value);
+}
+
+static void number_block(Numbering *numbering, const Node *node) {
+    for (Value *merge = numbering->values->merges[node->index]; merge; merge = merge->next_merge)
+        define(numbering, merge);
+    FOR_EACH_INSTR (instr, node->block) {
+        FOR_EACH_READ (operand, instr)
+            operand->value = current_value(numbering, operand->reg);
+        FOR_EACH_WRITE (operand, instr) {
+            Value result = {
+                .kind = VALUE_RESULT, .reg = operand->reg, .node = node, .instr = instr};
+            if (ir_keeps_old_value(instr))
+                result.previous = current_value(numbering, operand->reg);
+            operand->value = arena_copy(&numbering->values->arena, &result, sizeof result);
+            define(numbering, operand->value);
+        }
+    }
+}
+
+// Predecessors are in index order, so a block's edges into a successor are found by bisection.
+static void feed_merges(Numbering *numbering, const Node *node, const Node *successor) {
+    unsigned low = 0, high = successor->predecessor_count;
+    while (low < high) {
+        unsigned middle = low + (high - low) / 2;
+        if (successor->predecessors[middle]->index < node->index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    Value *first = numbering->values->merges[successor->index];
+    for (; first && low < successor->predecessor_count && successor->predecessors[low] == node &&
+           !first->inputs[low];
+         low++)
+        for (Value *merge = first; merge; merge = merge->next_merge)
+            merge->inputs[low] = current_value(numbering, merge->reg);
+}
+
+static void number_blocks(Numbering *numbering) {
+    const Cfg *cfg = numbering->cfg;
+    GArray *undo = numbering->undo;
+    const Node **preorder = ARENA_NEW(&numbering->scratch, const Node *, cfg->count);
+    for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
+        preorder[node->enter] = node;
+    for (unsigned i = 0; i < cfg->count; i++) {
+        const Node *node = preorder[i];
+        for (; undo->len; g_array_set_size(undo, undo->len - 1)) {
+            const Undo *last = &g_array_index(undo, Undo, undo->len - 1);
+            if (cfg_dominates(last->scope, node))
+                break;
+            numbering->registers[last->reg].current = last->value;
+        }
+        number_block(numbering, node);
+        FOR_EACH_SUCCESSOR (edge, node->block)
+            feed_merges(numbering, node, cfg_node(cfg, *edge));
+    }
+}
+
+Values *values_new(Function *function, const Cfg *cfg) {
+    Values *values = g_new(Values, 1);
+    arena_init(&values->arena);
+    values->all = g_ptr_array_new();
+    values->merges = ARENA_NEW(&values->arena, Value *, cfg->count);
+    g_autoptr(GArray) undo = g_array_new(FALSE, FALSE, sizeof(Undo));
+    g_autofree RegisterState *registers = g_new0(RegisterState, function->registers->len);
+    Numbering numbering = {.values = values, .cfg = cfg, .registers = registers, .undo = undo};
+    arena_init(&numbering.scratch);
+    find_writers(&numbering);
+    place_merges(&numbering, function->registers->len);
+    number_blocks(&numbering);
+    arena_free(&numbering.scratch);
+    liveness_mark(values, cfg);
+    return values;
+}
+
+void values_free(Values *values) {
+    if (!values)
+        return;
+    g_ptr_array_unref(values->all);
+    arena_free(&values->arena);
+    g_free(values);
+}
+
+const Instr *value_made_by(const Value *value, Opcode opcode) {
+    const Instr *instr = value ? value->instr : NULL;
+    if (!instr || instr->opcode != opcode || ir_is_guarded(instr) || instr->effects ||
+        instr->operands[0].form != FORM_PLAIN)
+        return NULL;
+    return instr;
+}
+
+static const Instr *operand_made_by(const Operand *operand, Opcode opcode) {
+    return operand->kind == OPERAND_REGISTER && !operand->negated
+               ? value_made_by(operand->value, opcode)
+               : NULL;
+}
+
+const Operand *value_source(const Operand *operand) {
+    for (unsigned step = 0; step < LONGEST_TRACE; step++) {
+        const Instr *move = operand_made_by(operand, OP_MOV);
+        if (!move || move->operand_count != 2 || move->operands[1].form != FORM_PLAIN)
+            break;
+        operand = &move->operands[1];
+    }
+    return operand;
+}
+
+bool value_constant(const Operand *operand, int64_t *number) {
+    operand = value_source(operand);
+    if (operand->kind != OPERAND_INTEGER)
+        return false;
+    *number = operand->number;
+    return true;
+}
+
+bool value_is_integer_op(const Function *function, const Instr *instr) {
+    const Mnemonic *mnemonic = instr->mnemonic;
+    if (instr->effects || !type_is_integer(mnemonic->type) || instr->operand_count < 2 ||
+        (mnemonic->modifiers & ~(MOD_LO | MOD_WIDE)) || instr->operands[0].kind != OPERAND_REGISTER)
+        return false;
+    for (unsigned i = 0; i < instr->operand_count; i++)
+        if (instr->operands[i].form != FORM_PLAIN || instr->operands[i].kind == OPERAND_FLOAT)
+            return false;
+    unsigned bits = type_bits(mnemonic->type) * (mnemonic->modifiers & MOD_WIDE ? 2 : 1);
+    return type_bits(ir_register(function, instr->operands[0].reg)->type) == bits;
+}
+
+const Operand *value_base(const Operand *operand, int64_t *offset) {
+    uint64_t sum = 0;
+    for (unsigned step = 0; step < LONGEST_TRACE; step++) {
+        operand = value_source(operand);
+        const Instr *add = operand_made_by(operand, OP_ADD),
+                    *sub = operand_made_by(operand, OP_SUB);
+        const Instr *instr = add ? add : sub;
+        int64_t number;
+        if (!instr || instr->operand_count != 3 || instr->mnemonic->modifiers ||
+            !type_is_integer(instr->mnemonic->type))
+            break;
+        if (value_constant(&instr->operands[2], &number))
+            operand = &instr->operands[1];
+        else if (add && value_constant(&instr->operands[1], &number))
+            operand = &instr->operands[2];
+        else
+            break;
+        sum += add ? (uint64_t)number : -(uint64_t)number;
+    }
+    *offset = (int64_t)sum;
+    return operand;
+}

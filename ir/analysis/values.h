@@ -1,0 +1,54 @@
+// Single-assignment values laid over the mutable registers. Afterwards Operand.value of every
+// register operand in reachable code says which value it reads or writes.
+//
+// Passes replace instructions rather than edit them, so a value still describes the code
+// truthfully after a rewrite elsewhere in the function.
+#pragma once
+
+#include "ir/analysis/cfg.h"
+
+typedef enum {
+    VALUE_INITIAL, // what the register held on entry
+    VALUE_RESULT,
+    VALUE_MERGE, // where paths with different values meet
+} ValueKind;
+
+typedef struct Use {
+    struct Use *next;
+    Instr *instr;
+    Operand *operand; // a written one if `instr` may keep the value in that register
+    Value *merge;     // in place of the two above
+} Use;
+
+struct Value {
+    ValueKind kind;
+    RegId reg;
+    unsigned id; // rises through each block, merges first
+    bool live;   // something with an effect depends on it
+    const Node *node;
+    Instr *instr;
+    Value *previous;   // what a guarded or opaque write may leave in place
+    Value **inputs;    // of a merge, by predecessor
+    Value *next_merge; // in the same block
+    Use *uses;         // by live instructions and merges
+};
+
+typedef struct {
+    struct obstack arena;
+    GPtrArray *all; // by id; a result comes after its operands
+    Value **merges; // the first of each block, by Node.index
+} Values;
+
+Values *values_new(Function *function, const Cfg *cfg);
+void values_free(Values *values);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Values, values_free)
+
+// The unguarded instruction that gives this value alone, if it has this opcode.
+const Instr *value_made_by(const Value *value, Opcode opcode);
+// The operand that `operand` is a copy of, through any movs.
+const Operand *value_source(const Operand *operand);
+bool value_constant(const Operand *operand, int64_t *number);
+// Whether the instruction is plain integer arithmetic on registers of its own width.
+bool value_is_integer_op(const Function *function, const Instr *instr);
+// Follows copies and additions of constants; `operand` is the result plus `*offset`.
+const Operand *value_base(const Operand *operand, int64_t *offset);
