@@ -1,0 +1,1 @@
+include_HEADERS = include/ptxopt.h include/ptxopt_hints.cuh

@@ -1,0 +1,125 @@
+# Turns lines of "SET PROGRAM FORM CASE MICROSECONDS HASH" into a Markdown table of speed-ups.
+# Means are geometric. The column "hand" is each program's best source rewrite.
+# Exits with 1 if a hash differs from the plain build's. Needs chart.awk.
+
+function remember(list, name) {
+    if (!((list, name) in seen)) {
+        seen[list, name] = 1
+        member[list, ++size[list]] = name
+    }
+}
+
+function median(key,    n, i, j, value, sorted) {
+    n = split(samples[key], value)
+    for (i = 1; i <= n; i++) {
+        for (j = i; j > 1 && sorted[j - 1] > value[i] + 0; j--)
+            sorted[j] = sorted[j - 1]
+        sorted[j] = value[i] + 0
+    }
+    return (sorted[int((n + 1) / 2)] + sorted[int(n / 2) + 1]) / 2
+}
+
+# speedup[PROGRAM, CASE, FORM]; an empty CASE is the program's mean.
+function measure(program, form, source,    i, name, sum) {
+    for (i = 1; i <= size[program]; i++) {
+        name = member[program, i]
+        if (!((program, name, source) in samples) || !((program, name, "plain") in samples))
+            return
+        speedup[program, name, form] = median(program SUBSEP name SUBSEP "plain") / \
+                                       median(program SUBSEP name SUBSEP source)
+        sum += log(speedup[program, name, form])
+    }
+    speedup[program, "", form] = exp(sum / size[program])
+}
+
+function measure_program(program,    i, form, best) {
+    for (i = 1; i <= size["forms"]; i++) {
+        form = member["forms", i]
+        measure(program, form, form)
+        if (form ~ /^hand[0-9]/ && (program, "", form) in speedup &&
+            (!best || speedup[program, "", form] > speedup[program, "", best]))
+            best = form
+    }
+    if (best)
+        measure(program, "hand", best)
+}
+
+# A set has a mean in the forms that all of its programs have.
+function measure_set(set, form,    i, sum) {
+    for (i = 1; i <= size[set]; i++) {
+        if (!((member[set, i], "", form) in speedup))
+            return
+        sum += log(speedup[member[set, i], "", form])
+    }
+    speedup[set, "", form] = exp(sum / size[set])
+}
+
+function print_row(label, time, group, name,    i, key) {
+    printf "| %-36s | %9s |", label, time
+    for (i = 1; i <= size["columns"]; i++) {
+        key = group SUBSEP name SUBSEP member["columns", i]
+        printf " %7s |", key in speedup ? sprintf("%.2f", speedup[key]) : ""
+    }
+    print ""
+}
+
+function print_heading(    i, rule) {
+    printf "| %-36s | %9s |", "Case", "nvcc, us"
+    for (i = 1; i <= size["columns"]; i++) {
+        printf " %7s |", member["columns", i]
+        rule = rule "--------:|"
+    }
+    print "\n|--------------------------------------|----------:|" rule
+}
+
+function print_program(program,    i, name) {
+    for (i = 1; i <= size[program]; i++) {
+        name = member[program, i]
+        print_row(name == program ? name : program " " name,
+                  sprintf("%.1f", median(program SUBSEP name SUBSEP "plain")), program, name)
+    }
+    if (size[program] > 1)
+        print_row("*" program " mean*", "", program, "")
+}
+
+{
+    remember("sets", $1)
+    remember($1, $2)
+    remember($2, $4)
+    if ($3 != "plain")
+        remember("forms", $3)
+    samples[$2, $4, $3] = samples[$2, $4, $3] " " $5
+    # The plain build comes first. Hashes are compared as text: some look like numbers.
+    if (!(($2, $4) in hash))
+        hash[$2, $4] = $6
+    else if (hash[$2, $4] "" != $6 "" && !differs[$2, $4, $3]++) {
+        print "bench: error: " $2 " " $4 ": the " $3 " build's output differs" > "/dev/stderr"
+        failed = 1
+    }
+}
+
+END {
+    for (f = 1; f <= size["forms"]; f++)
+        if (member["forms", f] ~ /^hand[0-9]/)
+            remember("columns", "hand")
+    for (f = 1; f <= size["forms"]; f++)
+        if (member["forms", f] !~ /^hand[0-9]/)
+            remember("columns", member["forms", f])
+    for (f = 1; f <= size["forms"]; f++)
+        remember("columns", member["forms", f])
+
+    print_heading()
+    for (s = 1; s <= size["sets"]; s++) {
+        set = member["sets", s]
+        for (p = 1; p <= size[set]; p++) {
+            measure_program(member[set, p])
+            print_program(member[set, p])
+        }
+        for (c = 1; c <= size["columns"]; c++)
+            measure_set(set, member["columns", c])
+        print_row("**" set " mean** of " size[set], "", set, "")
+    }
+    if (chart)
+        draw_chart(chart, title)
+    exit failed
+}
