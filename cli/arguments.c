@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "engine/settings.h"
 
 static void print_error(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
 static void print_error(const char *format, va_list arguments) {
@@ -34,12 +35,17 @@ Status cli_fail(const GError *error) {
     return STATUS_FAILED;
 }
 
-// Text is taken as G_OPTION_ARG_FILENAME, which leaves its bytes alone in any locale.
-static void add_shared_options(GOptionContext *context, unsigned takes, Arguments *to) {
-    const struct {
+enum { SHARED_COUNT = 6 };
+typedef struct {
+    struct {
         Takes group;
         GOptionEntry entry;
-    } shared[] = {
+    } list[SHARED_COUNT];
+} SharedOptions;
+
+// Text is taken as G_OPTION_ARG_FILENAME, which leaves its bytes alone in any locale.
+static SharedOptions shared_options(Arguments *to) {
+    return (SharedOptions){{
         {TAKES_OUTPUT,
          {"output", 'o', 0, G_OPTION_ARG_FILENAME, &to->output, "Write the result here", "PATH"}},
         {TAKES_KERNEL,
@@ -54,12 +60,33 @@ static void add_shared_options(GOptionContext *context, unsigned takes, Argument
         {TAKES_PTXAS,
          {"ptxas-option", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &to->ptxas_options,
           "An option that your build gives to ptxas; may be repeated", "OPTION"}},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(shared); i++) {
-        const GOptionEntry entries[] = {shared[i].entry, G_OPTION_ENTRY_NULL};
-        if (takes & shared[i].group)
+    }};
+}
+
+static void add_shared_options(GOptionContext *context, unsigned takes, Arguments *to) {
+    SharedOptions shared = shared_options(to);
+    for (size_t i = 0; i < SHARED_COUNT; i++) {
+        const GOptionEntry entries[] = {shared.list[i].entry, G_OPTION_ENTRY_NULL};
+        if (takes & shared.list[i].group)
             g_option_context_add_main_entries(context, entries, NULL);
     }
+}
+
+static bool wants_value(const GOptionEntry *entry, const char *option) {
+    bool is_long = g_str_has_prefix(option, "--") && strcmp(option + 2, entry->long_name) == 0;
+    bool is_short = entry->short_name && option[1] == entry->short_name && !option[2];
+    return entry->arg != G_OPTION_ARG_NONE && (is_long || is_short);
+}
+
+bool cli_option_takes_value(const GOptionEntry *entries, const char *option) {
+    Arguments unused;
+    SharedOptions shared = shared_options(&unused);
+    bool found = false;
+    for (size_t i = 0; i < SHARED_COUNT; i++)
+        found |= wants_value(&shared.list[i].entry, option);
+    for (; entries->long_name; entries++)
+        found |= wants_value(entries, option);
+    return found;
 }
 
 static GOptionContext *context_for(const Syntax *syntax, Arguments *arguments) {
@@ -86,19 +113,19 @@ static char **copy_words(char **words, int count) {
 
 static bool is_complete(const Syntax *syntax, const Arguments *arguments) {
     unsigned count = g_strv_length(arguments->files);
+    bool too_few = count < syntax->file_count && !(syntax->takes & TAKES_FEWER_FILES);
+    g_autoptr(GError) error = NULL;
     if (count > syntax->file_count)
         cli_usage_error(syntax->name, "unexpected argument '%s'",
                         arguments->files[syntax->file_count]);
-    else if (count < syntax->file_count && syntax->file_count == 1)
+    else if (too_few && syntax->file_count == 1)
         cli_usage_error(syntax->name, "no input file");
-    else if (count < syntax->file_count)
+    else if (too_few)
         cli_usage_error(syntax->name, "%u input files are needed", syntax->file_count);
     else if (arguments->program && !arguments->program[0])
         cli_usage_error(syntax->name, "no program follows '--'");
-    else if (arguments->arch &&
-             !g_regex_match_simple("^sm_[0-9]{2,3}[a-z]?$", arguments->arch, 0, 0))
-        cli_usage_error(syntax->name, "--arch takes a name such as sm_90, not '%s'",
-                        arguments->arch);
+    else if (!settings_check_arch(arguments->arch, &error))
+        cli_usage_error(syntax->name, "%s", error->message);
     else
         return true;
     return false;

@@ -13,12 +13,14 @@ typedef enum {
     STATUS_SLOWER = 3, // check: the same results, but slower
 } Status;
 
-// Name and summary; `ptxopt NAME ...` calls command_NAME with NAME as argv[0].
+// Name and summary (NULL hides it; "_" is typed as "-").
+// `ptxopt NAME ...` calls command_NAME with NAME as argv[0].
 #define COMMANDS(X) X(explain, "say what slows each kernel, what was done and what was refused")
 
 #define DECLARE_COMMAND(name, summary) int command_##name(int argc, char **argv);
 COMMANDS(DECLARE_COMMAND)
 #undef DECLARE_COMMAND
+int command_rewrite(int argc, char **argv);
 
 // Groups of options that several commands take.
 typedef enum {
@@ -27,6 +29,7 @@ typedef enum {
     TAKES_PTXAS = 1 << 2,   // --arch, --ptxas, --ptxas-option
     TAKES_OUTPUT = 1 << 3,  // -o
     TAKES_PROGRAM = 1 << 4, // -- PROGRAM ARGS...
+    TAKES_FEWER_FILES = 1 << 5,
 } Takes;
 
 typedef struct {
@@ -52,6 +55,8 @@ typedef struct {
 
 // False after a usage error has been printed. --help prints and exits.
 bool cli_parse(const Syntax *syntax, int argc, char **argv, Arguments *arguments);
+// Whether the word after `option`, a shared one or one of `entries`, is its value.
+bool cli_option_takes_value(const GOptionEntry *entries, const char *option);
 void arguments_clear(Arguments *arguments);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
@@ -65,6 +70,7 @@ Status cli_fail(const GError *error); // a message that has "error: " in it alre
 
 // Replaces `path` whole or not at all, whatever signal comes. NULL and "-" are standard output.
 bool cli_write(const char *path, const char *text, size_t length, GError **error);
+GString *cli_json_dump(const json_t *document);
 // Takes `document`.
 bool cli_write_json(const char *path, json_t *document, GError **error);
 // A JSON string of any bytes, or null for NULL.

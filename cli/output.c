@@ -96,11 +96,15 @@ bool cli_write(const char *path, const char *text, size_t length, GError **error
     return done;
 }
 
-bool cli_write_json(const char *path, json_t *document, GError **error) {
+GString *cli_json_dump(const json_t *document) {
     g_autofree char *dump = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-    g_autofree char *text = g_strconcat(dump, "\n", NULL);
+    return g_string_append_c(g_string_new(dump), '\n');
+}
+
+bool cli_write_json(const char *path, json_t *document, GError **error) {
+    g_autoptr(GString) text = cli_json_dump(document);
     json_decref(document);
-    return cli_write(path, text, strlen(text), error);
+    return cli_write(path, text->str, text->len, error);
 }
 
 json_t *cli_json_text(const char *text) {

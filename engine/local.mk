@@ -4,3 +4,4 @@ librewriter_la_SOURCES += \
 	engine/profile.c engine/profile.h \
 	engine/stored.c engine/stored.h \
 	engine/tuning.c engine/tuning.h
+librewriter_la_SOURCES += engine/settings.c engine/settings.h engine/messages.c engine/messages.h

@@ -1,0 +1,10 @@
+// The two halves of `ptxopt explain`.
+#pragma once
+
+#include "cli/report.h"
+#include "engine/profile.h"
+
+// Adds "findings", most important first, and "branches" to each function of report_json's document.
+// `profiles` may be NULL.
+void explain_add_facts(json_t *document, const Job *job, const GPtrArray *profiles);
+GString *explain_text(json_t *document, bool in_full);

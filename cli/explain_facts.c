@@ -1,0 +1,110 @@
+// Ranks the remarks, and describes the branches.
+#include "cli/explain.h"
+#include "engine/names.h"
+#include "engine/stored.h"
+
+static void add_to(json_t *object, const char *key, json_int_t amount) {
+    json_int_t sum = json_integer_value(json_object_get(object, key)) + amount;
+    json_object_set_new(object, key, json_integer(sum));
+}
+
+// Unrolling repeats one source line's facts. `groups` holds the first object of each kind, in
+// order, with a "count" of its copies. Takes `object`, and returns its group.
+static json_t *join_group(json_t *groups, json_t *object) {
+    g_autofree char *key = json_dumps(object, JSON_COMPACT);
+    json_t *group = json_object_get(groups, key);
+    if (!group)
+        json_object_set(groups, key, group = object);
+    json_decref(object);
+    add_to(group, "count", 1);
+    return group;
+}
+
+static double gain_of(const json_t *finding) {
+    return json_number_value(json_object_get(finding, "gain"));
+}
+
+static bool never_ran(const json_t *finding) {
+    const json_t *warps = json_object_get(finding, "warps");
+    return warps && json_integer_value(warps) == 0;
+}
+
+static int by_importance(const void *first, const void *second) {
+    const json_t *a = *(json_t *const *)first;
+    const json_t *b = *(json_t *const *)second;
+    if (never_ran(a) != never_ran(b))
+        return never_ran(a) ? 1 : -1;
+    return (gain_of(a) < gain_of(b)) - (gain_of(a) > gain_of(b));
+}
+
+// `order` may be NULL; the sort is stable.
+static json_t *list_groups(json_t *groups, GCompareFunc order) {
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    const char *key = NULL;
+    json_t *group = NULL;
+    json_object_foreach (groups, key, group)
+        g_ptr_array_add(sorted, group);
+    if (order)
+        g_ptr_array_sort(sorted, order);
+    json_t *list = json_array();
+    FOR_EACH_IN (json_t, member, sorted)
+        json_array_append(list, member);
+    return list;
+}
+
+static json_t *findings_of(json_t *remarks, const KernelProfile *profile) {
+    g_autoptr(json_t) groups = json_object();
+    size_t index = 0;
+    json_t *remark = NULL;
+    json_array_foreach (remarks, index, remark) {
+        json_t *kind = json_copy(remark);
+        json_object_del(kind, "gain");
+        json_object_del(kind, "site");
+        json_t *group = join_group(groups, kind);
+        json_object_set_new(group, "gain", json_real(gain_of(group) + gain_of(remark)));
+        const json_t *site = json_object_get(remark, "site");
+        if (profile && site)
+            add_to(group, "warps",
+                   (json_int_t)kernel_profile_warps(profile, (uint32_t)json_integer_value(site)));
+    }
+    return list_groups(groups, by_importance);
+}
+
+/*BRANCHES*/
+static json_t *branches_of(const Function *function, const LineIndex *lines,
+                           const KernelProfile *profile) {
+    g_autoptr(json_t) groups = json_object();
+    FOR_EACH_BLOCK (block, function) {
+        const Instr *branch = ir_terminator(block);
+        if (!branch || (!ir_is_guarded(branch) && !block->table))
+            continue;
+        json_t *group = join_group(
+            groups, report_json_at(json_object(),
+                                   source_position(lines, branch->location, branch->offset)));
+        const BranchCount *count = profile ? kernel_profile_branch(profile, branch->ordinal) : NULL;
+        if (count) {
+            add_to(group, "skipped", (json_int_t)count->skipped);
+            add_to(group, "entered", (json_int_t)count->entered);
+            add_to(group, "diverged", (json_int_t)count->diverged);
+        }
+    }
+    return list_groups(groups, NULL);
+}
+
+void explain_add_facts(json_t *document, const Job *job, const GPtrArray *profiles) {
+    g_autoptr(LineIndex) lines = line_index_new(job->module);
+    size_t index = 0;
+    FOR_EACH_REPORT (report, job->rewrite) {
+        const Function *function = report->outcome->original;
+        json_t *object = json_array_get(json_object_get(document, "functions"), index++);
+        const KernelProfile *profile = profiles ? profile_find(profiles, function) : NULL;
+        if (profiles)
+            json_object_set_new(object, "profiled", json_boolean(profile));
+        json_object_set_new(object, "findings",
+                            findings_of(json_object_get(object, "remarks"), profile));
+        json_object_set_new(object, "branches", branches_of(function, lines, profile));
+    }
+    json_object_set_new(document, "has_line_information",
+                        json_boolean(g_hash_table_size(job->module->files)));
+    json_object_set_new(document, "debug", json_boolean(job->module->debug));
+}

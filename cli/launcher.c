@@ -1,0 +1,232 @@
+// ptxopt [options] [ccache] nvcc|clang++|ptxas ARGS...
+#include "cli/launcher.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "config.h"
+#include "toolchain/dry_run.h"
+#include "toolchain/locate.h"
+
+typedef enum { NOT_A_TOOL, NVCC, CLANG, PTXAS, CCACHE } Tool;
+
+static Tool tool_named(const char *path) {
+    static const char *const patterns[] = {
+        [NVCC] = "^nvcc(-[0-9.]+|_wrapper)?$",
+        [CLANG] = "^(.*-)?clang(\\+\\+)?(-[0-9.]+)?$",
+        [PTXAS] = "^ptxas$",
+        [CCACHE] = "^ccache$",
+    };
+    g_autofree char *name = g_path_get_basename(path);
+    for (Tool tool = NVCC; tool <= CCACHE && !g_str_has_suffix(name, ".ptx"); tool++) {
+        if (g_regex_match_simple(patterns[tool], name, G_REGEX_RAW, 0))
+            return tool;
+    }
+    return NOT_A_TOOL;
+}
+
+int launcher_find_compiler(char **argv) {
+    int i = 1;
+    while (argv[i] && argv[i][0] == '-' && argv[i][1] && strcmp(argv[i], "--") != 0)
+        i += argv[i + 1] && request_option_takes_value(argv[i]) ? 2 : 1;
+    return argv[i] && tool_named(argv[i]) != NOT_A_TOOL ? i : 0;
+}
+
+Status launcher_request(Request *request) {
+    g_autofree char *line = g_strconcat("ptxopt ", g_getenv(OPTIONS_VARIABLE), NULL);
+    g_auto(GStrv) words = NULL;
+    int count = 0;
+    g_autoptr(GError) error = NULL;
+    if (!g_shell_parse_argv(line, &count, &words, &error))
+        return cli_usage_error(NULL, OPTIONS_VARIABLE ": %s", error->message);
+    const Syntax syntax = {.usage = "nvcc|clang++|ptxas ARGS...",
+                           .summary = "Runs the compiler, and rewrites the PTX that it makes."};
+    Status status = request_parse(syntax, count, words, request);
+    if (status == STATUS_DONE &&
+        (request->dot || request->arguments.arch || request->arguments.ptxas_options))
+        return cli_usage_error(NULL, "--dot, --arch and --ptxas-option do not go with a compiler");
+    return status;
+}
+
+char *launcher_fingerprint(const Request *request) {
+    struct stat self = {0};
+    stat("/proc/self/exe", &self);
+    const char *options = g_getenv(OPTIONS_VARIABLE);
+    g_autoptr(GString) facts = g_string_new(options);
+    g_string_append_printf(facts, "\n%lld %lld\n", (long long)self.st_size,
+                           (long long)self.st_mtime);
+    if (request->tuning_paths) {
+        g_autofree char *plans = tuning_text(request->settings->tuning);
+        g_string_append(facts, plans);
+    }
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts->str, -1);
+    return g_strdup_printf("ptxopt-" PACKAGE_VERSION "-%.16s", digest);
+}
+
+Status launcher_exec(char *const *command, char *const *environment) {
+    fflush(NULL);
+    execvpe(command[0], command, environment ? environment : environ);
+    return cli_error("cannot run %s: %s", command[0], g_strerror(errno));
+}
+
+static void add_quoted(GString *line, char *const *words, int count) {
+    for (int i = 0; i < count; i++) {
+        g_autofree char *quoted = g_shell_quote(words[i]);
+        g_string_append_printf(line, " %s", quoted);
+    }
+}
+
+static void set_variable(DryRun *run, const char *name, const char *value) {
+    run->environment = g_environ_setenv(run->environment, name, value, true);
+}
+
+static void warn(const char *message) {
+    fprintf(stderr, "ptxopt: warning: %s\n", message);
+}
+
+// The cicc step that writes what `ptxas_step` reads; NULL if the user gave that PTX.
+static char **producer_of(const DryRun *run, char *const *ptxas_step) {
+    FOR_EACH_IN (char *, step, run->steps) {
+        int output = step_runs(step, "cicc") ? step_value(step, "-o") : 0;
+        if (output && step_has(ptxas_step, step[output]))
+            return step;
+    }
+    return NULL;
+}
+
+// Names of temporary files differ in the real run, so the steps are keyed by architecture.
+static void pass_on_ptxas_steps(DryRun *run) {
+    g_autoptr(GString) lines = g_string_new(NULL);
+    FOR_EACH_IN (char *, step, run->steps) {
+        char **producer = step_runs(step, "ptxas") ? producer_of(run, step) : NULL;
+        if (producer) {
+            g_string_append(lines, producer[step_value(producer, "-arch")]);
+            add_quoted(lines, step, (int)g_strv_length(step));
+            g_string_append_c(lines, '\n');
+        }
+    }
+    set_variable(run, STEPS_VARIABLE, lines->str);
+}
+
+// Says what will escape the rewrite. False if there is nothing to rewrite.
+static bool survey_nvcc(const DryRun *run) {
+    bool makes_ptx = false;
+    bool uses_lto = false;
+    bool is_given_ptx = false;
+    FOR_EACH_IN (char *, step, run->steps) {
+        bool is_cicc = step_runs(step, "cicc");
+        makes_ptx |= is_cicc;
+        uses_lto |= is_cicc && (step_has(step, "-olto") || step_has(step, "-lto"));
+        is_given_ptx |= step_runs(step, "ptxas") && !producer_of(run, step);
+        if (is_cicc && step_has(step, "--emit-optix-ir"))
+            warn("OptiX IR is not PTX, so it is not rewritten");
+    }
+    if (uses_lto)
+        warn("-dlto makes the final code at link time without PTX, so that code is not rewritten");
+    if (is_given_ptx)
+        warn("a .ptx input is assembled as it is; rewrite it with 'ptxopt IN.ptx -o OUT.ptx'");
+    return makes_ptx;
+}
+
+// nvcc.profile overrides CICC_PATH. So the profile is switched off, and what it would have set,
+// as the dry run shows it, is given in the environment: no file of the toolkit is touched or
+// copied, and dependency lists and line information name the toolkit's real paths.
+static bool redirect_nvcc(DryRun *run, GStrvBuilder *extra, GError **error) {
+    g_autofree char *stand_in = locate_private("cicc", error);
+    const char *real_folder = g_environ_getenv(run->environment, "CICC_PATH");
+    const char *path = g_environ_getenv(run->environment, "PATH");
+    const char *libdevice = g_environ_getenv(run->environment, "NVVMIR_LIBRARY_DIR");
+    if (!stand_in)
+        return false;
+    g_autofree char *folder = g_path_get_dirname(stand_in);
+    // Some versions run "$CICC_PATH/cicc", others look for it on PATH.
+    g_autofree char *real =
+        real_folder ? g_build_filename(real_folder, "cicc", NULL) : locate_in(path, "cicc");
+    if (!real) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "cannot find nvcc's cicc");
+        return false;
+    }
+    g_autofree char *new_path = g_strconcat(folder, ":", path, NULL);
+    g_autofree char *libdevice_option = g_strconcat("--libdevice-directory=", libdevice, NULL);
+    g_strv_builder_add_many(extra, "--dont-use-profile", libdevice ? libdevice_option : NULL, NULL);
+    set_variable(run, CICC_VARIABLE, real);
+    set_variable(run, "CICC_PATH", folder);
+    set_variable(run, "PATH", new_path);
+    pass_on_ptxas_steps(run);
+    return true;
+}
+
+// The ptxas that clang has chosen; NULL if it runs none.
+static const char *survey_clang(const DryRun *run) {
+    bool makes_ptx = false;
+    FOR_EACH_IN (char *, step, run->steps) {
+        if (step_runs(step, "ptxas"))
+            return step[0];
+        makes_ptx |= g_str_has_prefix(step[step_value(step, "-triple")], "nvptx") &&
+                     (step_has(step, "-S") || step_has(step, "-emit-llvm-bc"));
+    }
+    if (makes_ptx)
+        warn("clang runs no ptxas for this command, so nothing is rewritten; use "
+             "'ptxopt IN.ptx -o OUT.ptx'");
+    return NULL;
+}
+
+static bool redirect_clang(DryRun *run, const char *real, GStrvBuilder *extra, GError **error) {
+    g_autofree char *stand_in = locate_private("clang-ptxas", error);
+    if (!stand_in)
+        return false;
+    g_autofree char *option = g_strconcat("--ptxas-path=", stand_in, NULL);
+    g_strv_builder_add(extra, option);
+    set_variable(run, PTXAS_VARIABLE, real);
+    return true;
+}
+
+// ccache does not know that its compiler's output is rewritten, so it gets keys of their own.
+static void separate_cache(DryRun *run, const Request *request) {
+    const char *old = g_getenv("CCACHE_NAMESPACE");
+    g_autofree char *fingerprint = launcher_fingerprint(request);
+    g_autofree char *name = g_strconcat(old ? old : "", fingerprint, NULL);
+    set_variable(run, "CCACHE_NAMESPACE", name);
+}
+
+// `command` is `compiler`, or ccache and then `compiler`.
+static Status launch(const Request *request, char **command, char **compiler) {
+    Tool tool = *compiler ? tool_named(*compiler) : NOT_A_TOOL;
+    g_autoptr(DryRun) run = NULL;
+    if (tool == NVCC || tool == CLANG)
+        run = tool == NVCC ? dry_run_nvcc(compiler) : dry_run_clang(compiler);
+    const char *clang_ptxas = run && tool == CLANG ? survey_clang(run) : NULL;
+    // With nothing to rewrite, or a fault in the command, the compiler speaks for itself.
+    if (!run || (tool == NVCC ? !survey_nvcc(run) : !clang_ptxas))
+        return launcher_exec(command, NULL);
+
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autoptr(GError) error = NULL;
+    g_strv_builder_addv(words, (const char **)command);
+    if (tool == NVCC ? !redirect_nvcc(run, words, &error)
+                     : !redirect_clang(run, clang_ptxas, words, &error))
+        return cli_fail(error);
+    separate_cache(run, request);
+    g_auto(GStrv) redirected = g_strv_builder_end(words);
+    return launcher_exec(redirected, run->environment);
+}
+
+int launch_compiler(char **argv, int compiler) {
+    g_autoptr(GString) options = g_string_new(g_getenv(OPTIONS_VARIABLE));
+    add_quoted(options, argv + 1, compiler - 1);
+    g_setenv(OPTIONS_VARIABLE, options->str, true);
+    char **command = argv + compiler;
+    if (tool_named(*command) == PTXAS)
+        return stand_in_for_ptxas(command, strchr(*command, '/') ? *command : NULL);
+
+    g_auto(Request) request = {0};
+    Status status = launcher_request(&request);
+    if (status != STATUS_DONE)
+        return status;
+    // Under a launcher already, as with a compiler that is itself a script round ptxopt.
+    if (g_getenv(CICC_VARIABLE) && step_has(command, "--dont-use-profile"))
+        return launcher_exec(command, NULL);
+    return launch(&request, command, command + (tool_named(*command) == CCACHE));
+}

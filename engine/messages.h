@@ -1,0 +1,14 @@
+// A rewrite's warnings and remarks as lines of text.
+#pragma once
+
+#include "engine/rewrite.h"
+
+const char *verdict_name(Verdict verdict);
+void messages_add_warnings(GString *out, const Rewrite *rewrite);
+// "file:line:column: remark: ..."
+void messages_add_remarks(GString *out, const Module *module, const Rewrite *rewrite);
+
+#define FOR_EACH_REPORT(report, rewrite)                                                           \
+    for (const FunctionReport *report = (const FunctionReport *)(rewrite)->functions->data,        \
+                              *report##_end = report ? report + (rewrite)->functions->len : NULL;  \
+         report != report##_end; report++)

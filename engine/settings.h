@@ -1,0 +1,23 @@
+// What a user asks for, whether on the command line or through the library.
+#pragma once
+
+#include "engine/rewrite.h"
+#include "engine/tuning.h"
+
+typedef struct {
+    RewriteOptions options; // its ptxas and callbacks are filled in by settings_rewrite
+    char **kernels;         // globs; NULL means all
+    char *arch;             // NULL: ptxas's, or else the module's
+    Tuning *tuning;
+} Settings;
+
+Settings *settings_new(void);
+void settings_free(Settings *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)
+
+// Adds the passes of a list such as "if-convert,strip-mma" to `set`.
+bool settings_read_passes(const char *list, PassSet *set, GError **error);
+bool settings_check_arch(const char *arch, GError **error);
+
+// `ptxas` may be NULL. Notices of stale tuning entries join the result's warnings.
+Rewrite *settings_rewrite(const Settings *settings, const Module *module, const Ptxas *ptxas);

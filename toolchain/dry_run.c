@@ -1,0 +1,86 @@
+#include "toolchain/dry_run.h"
+
+#include <string.h>
+
+void dry_run_free(DryRun *run) {
+    if (!run)
+        return;
+    g_strfreev(run->environment);
+    g_ptr_array_unref(run->steps);
+    g_free(run);
+}
+
+// nvcc prints "#$ NAME=value" and "#$ command"; clang prints ' "program" "argument" ...'.
+static void read_line(DryRun *run, char *line) {
+    bool is_nvcc = g_str_has_prefix(line, "#$ ");
+    if (!is_nvcc && !g_str_has_prefix(line, " \""))
+        return;
+    line += is_nvcc ? strlen("#$ ") : 0;
+    size_t name_length = strspn(line, G_CSET_A_2_Z G_CSET_DIGITS "_");
+    char **step = NULL;
+    if (name_length && line[name_length] == '=') {
+        line[name_length] = '\0';
+        run->environment = g_environ_setenv(run->environment, line, line + name_length + 1, true);
+    } else if (g_shell_parse_argv(line, NULL, &step, NULL)) {
+        g_ptr_array_add(run->steps, step);
+    }
+}
+
+// The compiler's standard input is /dev/null, so that a source on ours is left for the real run.
+static DryRun *ask(GStrvBuilder *words) {
+    g_auto(GStrv) command = g_strv_builder_end(words);
+    g_autofree char *log = NULL;
+    int status = 0;
+    if (!g_spawn_sync(NULL, command, NULL,
+                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL |
+                          G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
+                      NULL, NULL, NULL, &log, &status, NULL) ||
+        status != 0)
+        return NULL;
+    DryRun *run = g_new0(DryRun, 1);
+    run->environment = g_get_environ();
+    run->steps = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    g_auto(GStrv) lines = g_strsplit(log, "\n", -1);
+    for (char **line = lines; *line; line++)
+        read_line(run, *line);
+    return run;
+}
+
+DryRun *dry_run_nvcc(char *const *command) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, command[0], "--dryrun", NULL);
+    for (command++; *command; command++) {
+        // nvcc writes the file of --time even in a dry run.
+        bool is_time = strcmp(*command, "--time") == 0 || strcmp(*command, "-time") == 0;
+        if (is_time && command[1])
+            command++;
+        else if (!g_str_has_prefix(*command, "--time=") && !g_str_has_prefix(*command, "-time="))
+            g_strv_builder_add(words, *command);
+    }
+    return ask(words);
+}
+
+DryRun *dry_run_clang(char *const *command) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, command[0], "-###", NULL);
+    g_strv_builder_addv(words, (const char **)command + 1);
+    return ask(words);
+}
+
+bool step_runs(char *const *step, const char *program) {
+    const char *slash = strrchr(step[0], '/');
+    return strcmp(slash ? slash + 1 : step[0], program) == 0;
+}
+
+int step_value(char *const *step, const char *option) {
+    int found = 0;
+    for (int i = 1; step[i]; i++) {
+        if (strcmp(step[i - 1], option) == 0)
+            found = i;
+    }
+    return found;
+}
+
+bool step_has(char *const *step, const char *word) {
+    return g_strv_contains((const char *const *)step, word);
+}
