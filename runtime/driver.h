@@ -89,7 +89,7 @@ typedef struct {
     X(cuMemSetAccess, , uint64_t, size_t, const DriverAccess *, size_t)                            \
     X(cuMemcpyHtoD, _v2, uint64_t, const void *, size_t)                                           \
     X(cuMemcpyDtoH, _v2, void *, uint64_t, size_t)                                                 \
-    X(cuMemcpyDtoHAsync, _v2, void *, uint64_t, size_t, void *)                                    \
+    X(cuMemcpyAsync, , uint64_t, uint64_t, size_t, void *)                                         \
     X(cuMemcpyDtoDAsync, _v2, uint64_t, uint64_t, size_t, void *)                                  \
     X(cuStreamQuery, , void *)                                                                     \
     X(cuStreamSynchronize, , void *)                                                               \

@@ -146,6 +146,11 @@ static bool make_context(Gpu *gpu, GError **error) {
     return gpu_check(gpu, status, "cannot set up the GPU", error);
 }
 
+bool gpu_is_there(GError **error) {
+    g_autoptr(Gpu) gpu = g_new0(Gpu, 1);
+    return driver_load(&gpu->driver, error) && find_device(gpu, error);
+}
+
 Gpu *gpu_open(const GPtrArray *launches, GError **error) {
     g_autoptr(Gpu) gpu = g_new0(Gpu, 1);
     gpu->timeout = GPU_DEFAULT_TIMEOUT;

@@ -6,6 +6,8 @@
 
 typedef struct Gpu Gpu;
 
+// Fails as gpu_open does where there is no driver or no device, and takes nothing from the device.
+bool gpu_is_there(GError **error);
 // `launches` (Launch; may be NULL) are all those to be replayed that have buffers at set addresses.
 // With no driver or no device the error is DRIVER_ERROR_ABSENT, and its message one line.
 Gpu *gpu_open(const GPtrArray *launches, GError **error);

@@ -6,6 +6,7 @@ static void buffer_free(void *data) {
     Buffer *buffer = data;
     g_free(buffer->name);
     g_bytes_unref(buffer->contents);
+    g_free(buffer->file);
     g_free(buffer);
 }
 
@@ -26,7 +27,6 @@ void launch_free(Launch *launch) {
     if (!launch)
         return;
     g_free(launch->kernel);
-    g_free(launch->label);
     g_ptr_array_unref(launch->buffers);
     g_ptr_array_unref(launch->arguments);
     g_array_unref(launch->pointers);
@@ -91,7 +91,18 @@ static void fill_elements(char *data, const Buffer *buffer) {
     }
 }
 
-GBytes *buffer_contents(const Buffer *buffer) {
+static GBytes *map_file(const Buffer *buffer, GError **error) {
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new(buffer->file, false, error);
+    if (mapped && g_mapped_file_get_length(mapped) == buffer->bytes)
+        return g_mapped_file_get_bytes(mapped);
+    if (mapped)
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s has changed", buffer->file);
+    return NULL;
+}
+
+GBytes *buffer_contents(const Buffer *buffer, GError **error) {
+    if (buffer->file)
+        return map_file(buffer, error);
     if (buffer->contents)
         return g_bytes_ref(buffer->contents);
     char *data = g_malloc0(buffer->bytes);
@@ -100,4 +111,19 @@ GBytes *buffer_contents(const Buffer *buffer) {
     if (buffer->fill.kind != FILL_ZERO)
         fill_elements(data, buffer);
     return g_bytes_new_take(data, buffer->bytes);
+}
+
+bool launch_indexes_are_valid(const char *list) {
+    return g_regex_match_simple("^(\\d{1,9}(-\\d{1,9})?)(,(?1))*$", list, G_REGEX_DOLLAR_ENDONLY,
+                                0);
+}
+
+bool launch_indexes_hold(const char *list, unsigned index) {
+    for (char *end = NULL; !end || *end == ','; list = end + 1) {
+        guint64 first = g_ascii_strtoull(list, &end, 10);
+        guint64 last = *end == '-' ? g_ascii_strtoull(end + 1, &end, 10) : first;
+        if (first <= index && index <= last)
+            return true;
+    }
+    return false;
 }

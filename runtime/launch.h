@@ -30,7 +30,8 @@ typedef struct {
     uint64_t address;       // where it must lie, because memory points to it; 0: anywhere
     bool is_variable;       // it is the module's .global or .const variable `name`
     const Element *element; // may be NULL
-    GBytes *contents;       // NULL: as `fill` says
+    GBytes *contents;       // NULL: as `file` says
+    char *file;             // NULL: as `fill` says
     Fill fill;
 } Buffer;
 
@@ -41,7 +42,7 @@ typedef struct {
 
 typedef struct {
     char *kernel;
-    char *label; // tells launches of one kernel apart; may be NULL
+    unsigned index; // among the launches of this kernel, from 0
     unsigned grid[3], block[3];
     unsigned cluster[3]; // 0: as the kernel says
     unsigned shared_bytes;
@@ -61,4 +62,8 @@ unsigned launch_add_buffer(Launch *launch, const char *name, const void *content
 void launch_add_pointer(Launch *launch, unsigned buffer);
 void launch_add_value(Launch *launch, const void *value, size_t bytes);
 
-GBytes *buffer_contents(const Buffer *buffer);
+GBytes *buffer_contents(const Buffer *buffer, GError **error);
+
+// Whether `list` is such as "0,3,10-12", and whether it holds `index`.
+bool launch_indexes_are_valid(const char *list);
+bool launch_indexes_hold(const char *list, unsigned index);

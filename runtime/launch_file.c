@@ -1,8 +1,8 @@
 #include "runtime/launch_file.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 const StoredFormat launch_format = {"launch", 1, "launches"};
 
@@ -71,17 +71,14 @@ static bool read_values(json_t *values, Buffer *buffer, GError **error) {
     return true;
 }
 
-static bool map_file(const char *folder, const char *name, Buffer *buffer, GError **error) {
-    g_autofree char *path = g_canonicalize_filename(name, folder);
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return stored_fail(error, "there is no file %s", path);
-    g_autoptr(GMappedFile) mapped = g_mapped_file_new(path, false, error);
-    if (!mapped)
-        return false;
-    buffer->contents = g_mapped_file_get_bytes(mapped);
-    return g_mapped_file_get_length(mapped) == buffer->bytes ||
-           stored_fail(error, "%s has %zu bytes, not %" PRIu64, path,
-                       g_mapped_file_get_length(mapped), buffer->bytes);
+static bool find_file(const char *folder, const char *name, Buffer *buffer, GError **error) {
+    struct stat status;
+    buffer->file = g_canonicalize_filename(name, folder);
+    if (stat(buffer->file, &status) != 0 || !S_ISREG(status.st_mode))
+        return stored_fail(error, "there is no file %s", buffer->file);
+    return (uint64_t)status.st_size == buffer->bytes ||
+           stored_fail(error, "%s has %" PRIu64 " bytes, not %" PRIu64, buffer->file,
+                       (uint64_t)status.st_size, buffer->bytes);
 }
 
 static bool read_address(const char *text, Buffer *buffer, GError **error) {
@@ -125,7 +122,7 @@ static bool read_buffer(Reader *reader, json_t *json, GError **error) {
     return (!address || read_address(address, buffer, error)) &&
            (!fill || read_fill(fill, &buffer->fill, error)) &&
            (!values || read_values(values, buffer, error)) &&
-           (!file || map_file(reader->folder, file, buffer, error));
+           (!file || find_file(reader->folder, file, buffer, error));
 }
 
 static void pad(GByteArray *argument, unsigned alignment) {
@@ -200,9 +197,8 @@ static bool read_list(Reader *reader, json_t *list, const char *key,
     return true;
 }
 
-static Launch *read_launch(json_t *json, const char *folder, GError **error) {
+static Launch *read_launch(json_t *json, json_int_t index, const char *folder, GError **error) {
     const char *kernel = NULL;
-    const char *label = NULL;
     json_t *grid = NULL;
     json_t *block = NULL;
     json_t *cluster = NULL;
@@ -210,19 +206,19 @@ static Launch *read_launch(json_t *json, const char *folder, GError **error) {
     json_t *arguments = NULL;
     json_int_t shared = 0;
     int cooperative = false;
-    if (!stored_unpack(json, error, "{ss s?s so so s?o s?I s?b s?o s?o !}", "kernel", &kernel,
-                       "label", &label, "grid", &grid, "block", &block, "cluster", &cluster,
+    if (!stored_unpack(json, error, "{ss s?I so so s?o s?I s?b s?o s?o !}", "kernel", &kernel,
+                       "index", &index, "grid", &grid, "block", &block, "cluster", &cluster,
                        "shared", &shared, "cooperative", &cooperative, "buffers", &buffers,
                        "arguments", &arguments))
         return NULL;
     g_autoptr(Launch) launch = launch_new(kernel, 1, 1);
-    launch->label = g_strdup(label);
+    launch->index = (unsigned)index;
     launch->shared_bytes = (unsigned)shared;
     launch->cooperative = cooperative;
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     Reader reader = {launch, folder, names};
-    bool valid = ((shared >= 0 && shared <= INT32_MAX) ||
-                  stored_fail(error, "\"shared\" is out of range")) &&
+    bool valid = ((shared >= 0 && shared <= INT32_MAX && index >= 0 && index <= UINT32_MAX) ||
+                  stored_fail(error, "\"shared\" or \"index\" is out of range")) &&
                  read_shape(grid, "grid", launch->grid, error) &&
                  read_shape(block, "block", launch->block, error) &&
                  read_shape(cluster, "cluster", launch->cluster, error) &&
@@ -231,28 +227,41 @@ static Launch *read_launch(json_t *json, const char *folder, GError **error) {
     return valid ? g_steal_pointer(&launch) : NULL;
 }
 
+static bool read_notes(LaunchFile *file, const char *path, GError **error) {
+    size_t index = 0;
+    json_t *json = NULL;
+    json_array_foreach (json_object_get(file->document, "notes"), index, json) {
+        CaptureNote note = {0};
+        int left_out = false;
+        if (!stored_unpack(json, error, "{s?s ss s?b}", "kernel", &note.kernel, "text", &note.text,
+                           "left_out", &left_out)) {
+            g_prefix_error(error, "%s: error: notes[%zu]: ", path, index);
+            return false;
+        }
+        note.left_out = left_out;
+        g_array_append_val(file->notes, note);
+    }
+    return true;
+}
+
 LaunchFile *launch_file_parse(json_t *document, const char *folder, const char *path,
                               GError **error) {
     g_autoptr(LaunchFile) file = g_new0(LaunchFile, 1);
     file->document = json_incref(document);
     file->folder = g_canonicalize_filename(folder, NULL);
     file->launches = g_ptr_array_new_with_free_func((GDestroyNotify)launch_free);
-    file->notes = g_ptr_array_new();
+    file->notes = g_array_new(false, false, sizeof(CaptureNote));
     size_t index = 0;
     json_t *json = NULL;
     json_array_foreach (json_object_get(document, launch_format.list), index, json) {
-        Launch *launch = read_launch(json, file->folder, error);
+        Launch *launch = read_launch(json, (json_int_t)index, file->folder, error);
         if (!launch) {
             stored_locate_error(&launch_format, path, index, error);
             return NULL;
         }
         g_ptr_array_add(file->launches, launch);
     }
-    json_array_foreach (json_object_get(document, "notes"), index, json) {
-        if (json_is_string(json))
-            g_ptr_array_add(file->notes, (char *)json_string_value(json));
-    }
-    return g_steal_pointer(&file);
+    return read_notes(file, path, error) ? g_steal_pointer(&file) : NULL;
 }
 
 LaunchFile *launch_file_read(const char *path, GError **error) {
@@ -265,7 +274,7 @@ void launch_file_free(LaunchFile *file) {
     if (!file)
         return;
     g_ptr_array_unref(file->launches);
-    g_ptr_array_unref(file->notes);
+    g_array_unref(file->notes);
     json_decref(file->document);
     g_free(file->folder);
     g_free(file);

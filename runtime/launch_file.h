@@ -6,11 +6,18 @@
 
 extern const StoredFormat launch_format;
 
+// Something that a capture left out or changed.
+typedef struct {
+    const char *kernel; // NULL: the whole program
+    const char *text;
+    bool left_out; // a launch is missing because of it
+} CaptureNote;
+
 typedef struct {
     json_t *document;
     char *folder;        // that "file" entries are relative to
     GPtrArray *launches; // Launch
-    GPtrArray *notes;    // sentences on what a capture left out or changed
+    GArray *notes;       // CaptureNote
 } LaunchFile;
 
 // An error's message is complete.

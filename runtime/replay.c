@@ -268,7 +268,9 @@ static bool add_buffer(Replay *replay, const Buffer *buffer, GError **error) {
         (!region->live && !buffer->is_variable &&
          !allocate(replay, replay->allocations, region->bytes, &region->live, error)))
         return false;
-    g_autoptr(GBytes) contents = buffer_contents(buffer);
+    g_autoptr(GBytes) contents = buffer_contents(buffer, error);
+    if (!contents)
+        return false;
     int status = replay->driver->cuMemcpyHtoD(region->initial, g_bytes_get_data(contents, NULL),
                                               region->bytes);
     return gpu_check(replay->gpu, status, "cannot fill device memory", error);
@@ -401,7 +403,7 @@ static bool time_rounds(Replay *replay, const Version *versions[2], GArray *time
     return true;
 }
 
-bool replay_time(Replay *replay, GBytes *cubin, const Schedule *schedule, GArray *original_times,
+bool replay_time(Replay *replay, GBytes *cubin, const Rounds *wanted, GArray *original_times,
                  GArray *times, GError **error) {
     const Version *versions[2] = {replay->original, version_for(replay, cubin, error)};
     GArray *both[2] = {original_times, times};
@@ -409,14 +411,13 @@ bool replay_time(Replay *replay, GBytes *cubin, const Schedule *schedule, GArray
     if (!versions[1] || !run(replay, versions[1], error))
         return false;
     gint64 begin = g_get_monotonic_time();
-    for (unsigned done = 0, goal = schedule->min_rounds; done < goal;) {
+    for (unsigned done = 0, goal = wanted->least; done < goal;) {
         unsigned rounds = MIN(goal - done, GPU_STOPWATCHES / 2);
-        if (!time_rounds(replay, versions, both, rounds, schedule->cold, error))
+        if (!time_rounds(replay, versions, both, rounds, wanted->cold, error))
             return false;
         done += rounds;
         double spent = (double)(g_get_monotonic_time() - begin + 1) / G_USEC_PER_SEC;
-        goal = (unsigned)CLAMP(done * schedule->seconds / spent, schedule->min_rounds,
-                               schedule->max_rounds);
+        goal = (unsigned)CLAMP(done * wanted->seconds / spent, wanted->least, wanted->most);
     }
     return true;
 }

@@ -26,11 +26,11 @@ bool replay_compare(Replay *replay, GBytes *cubin, const Tolerance *tolerance,
                     Difference **difference, GError **error);
 
 typedef struct {
-    unsigned min_rounds, max_rounds;
+    unsigned least, most;
     double seconds; // rounds are added while they fit in this
     bool cold;      // empty L2 before each timed launch
-} Schedule;
+} Rounds;
 
 // Times the original and `cubin` in turns. Appends a double to each array a round: microseconds.
-bool replay_time(Replay *replay, GBytes *cubin, const Schedule *schedule, GArray *original_times,
+bool replay_time(Replay *replay, GBytes *cubin, const Rounds *wanted, GArray *original_times,
                  GArray *times, GError **error);
