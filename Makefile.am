@@ -28,4 +28,5 @@ include cli/local.mk
 include include/local.mk
 include tests/local.mk
 include examples/local.mk
+include scripts/local.mk
 include docs/local.mk

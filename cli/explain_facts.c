@@ -1,7 +1,7 @@
 // Ranks the remarks, and describes the branches.
 #include "cli/explain.h"
-#include "engine/names.h"
 #include "engine/stored.h"
+#include "ir/analysis/analyses.h"
 
 static void add_to(json_t *object, const char *key, json_int_t amount) {
     json_int_t sum = json_integer_value(json_object_get(object, key)) + amount;
@@ -70,17 +70,64 @@ static json_t *findings_of(json_t *remarks, const KernelProfile *profile) {
     return list_groups(groups, by_importance);
 }
 
-/*BRANCHES*/
-static json_t *branches_of(const Function *function, const LineIndex *lines,
+static char *describe_cause(const Instr *cause) {
+    for (unsigned i = 0; i < cause->operand_count; i++) {
+        if (cause->operands[i].kind == OPERAND_NAME)
+            return g_strdup_printf("it depends on %s, read", cause->operands[i].text);
+    }
+    if (cause->effects & EFFECT_TERMINATES)
+        return g_strdup("it depends on which way each lane went");
+    return g_strdup_printf("it depends on the result of %s", cause->mnemonic->text);
+}
+
+// NULL if lanes may really part.
+static const char *why_uniform(Analyses *analyses, const Node *node) {
+    if (uniform_by_contract(analyses_cfg(analyses), node))
+        return "it leads to an instruction that only whole warps may run";
+    if (uniform_branch(analyses_uniformity(analyses, ACROSS_BLOCK), node))
+        return "its condition is the same for the whole block";
+    if (uniform_branch(analyses_uniformity(analyses, ACROSS_WARP), node))
+        return "its condition is the same in all lanes";
+    return NULL;
+}
+
+static json_t *describe_branch(Analyses *analyses, const LineIndex *lines, const Node *node) {
+    const Instr *branch = ir_terminator(node->block);
+    const char *why = why_uniform(analyses, node);
+    json_t *object = report_json_at(json_pack("{sb}", "uniform", why != NULL),
+                                    source_position(lines, branch->location, branch->offset));
+    const Uniformity *usual = analyses_uniformity(analyses, ACROSS_USUAL_WARP);
+    if (!why && uniform_branch(usual, node))
+        why = "only if blockDim.x is not a multiple of 32";
+    const Instr *cause = NULL;
+    FOR_EACH_READ (operand, branch) {
+        if (!why && !cause)
+            cause = uniformity_cause(usual, operand);
+    }
+    g_autofree char *words = cause ? describe_cause(cause) : g_strdup(why);
+    json_object_set_new(
+        object, "why",
+        cli_json_text(words ? words : "it depends on an argument or an unset register"));
+    if (cause)
+        json_object_set_new(
+            object, "origin",
+            report_json_at(json_object(), source_position(lines, cause->location, cause->offset)));
+    return object;
+}
+
+static json_t *branches_of(const Function *original, const LineIndex *lines,
                            const KernelProfile *profile) {
     g_autoptr(json_t) groups = json_object();
+    g_autoptr(Function) function = ir_function_copy(original);
+    g_auto(Analyses) analyses = {.function = function};
     FOR_EACH_BLOCK (block, function) {
         const Instr *branch = ir_terminator(block);
         if (!branch || (!ir_is_guarded(branch) && !block->table))
             continue;
-        json_t *group = join_group(
-            groups, report_json_at(json_object(),
-                                   source_position(lines, branch->location, branch->offset)));
+        const Node *node = cfg_node(analyses_cfg(&analyses), block);
+        if (!node)
+            continue;
+        json_t *group = join_group(groups, describe_branch(&analyses, lines, node));
         const BranchCount *count = profile ? kernel_profile_branch(profile, branch->ordinal) : NULL;
         if (count) {
             add_to(group, "skipped", (json_int_t)count->skipped);
