@@ -76,7 +76,7 @@ int command_rewrite(int argc, char **argv) {
     g_autofree char *about = summary();
     const Syntax syntax = {
         .usage = "IN.ptx\n"
-                 "  ptxopt [OPTION...] nvcc|clang++|ptxas ARGS...\n"
+                 "  ptxopt [options] nvcc|clang++|ptxas ARGS...\n"
                  "  ptxopt COMMAND ...",
         .summary = about,
         .examples = examples,

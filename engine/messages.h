@@ -8,7 +8,9 @@ void messages_add_warnings(GString *out, const Rewrite *rewrite);
 // "file:line:column: remark: ..."
 void messages_add_remarks(GString *out, const Module *module, const Rewrite *rewrite);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
 #define FOR_EACH_REPORT(report, rewrite)                                                           \
     for (const FunctionReport *report = (const FunctionReport *)(rewrite)->functions->data,        \
                               *report##_end = report ? report + (rewrite)->functions->len : NULL;  \
          report != report##_end; report++)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -10,6 +10,15 @@ void dry_run_free(DryRun *run) {
     g_free(run);
 }
 
+// Under --threads, nvcc ends each command with "> file 2>file".
+static void drop_redirections(char **step) {
+    char **word = step + 1;
+    while (*word && strcmp(*word, ">") != 0 && !g_str_has_prefix(*word, "2>"))
+        word++;
+    for (; *word; word++)
+        g_clear_pointer(word, g_free);
+}
+
 // nvcc prints "#$ NAME=value" and "#$ command"; clang prints ' "program" "argument" ...'.
 static void read_line(DryRun *run, char *line) {
     bool is_nvcc = g_str_has_prefix(line, "#$ ");
@@ -22,6 +31,7 @@ static void read_line(DryRun *run, char *line) {
         line[name_length] = '\0';
         run->environment = g_environ_setenv(run->environment, line, line + name_length + 1, true);
     } else if (g_shell_parse_argv(line, NULL, &step, NULL)) {
+        drop_redirections(step);
         g_ptr_array_add(run->steps, step);
     }
 }
