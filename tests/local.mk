@@ -1,4 +1,51 @@
-EXTRA_DIST += tests/ptx
+EXTRA_DIST += tests/ptx tests/generator/collectives.rules tests/generator/floats.rules \
+	tests/generator/flow.rules tests/generator/kernel.rules tests/generator/loops.rules \
+	tests/generator/memory.rules tests/generator/values.rules
+
+ORACLE_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS) -DTEST_ROOT='"$(abs_top_srcdir)"'
+ORACLE_LIBS = tests/liboracle.la libruntime.la librewriter.la $(CMOCKA_LIBS)
+
+if HAVE_CMOCKA
+check_LTLIBRARIES = tests/liboracle.la
+tests_liboracle_la_CPPFLAGS = $(ORACLE_CPPFLAGS)
+tests_liboracle_la_SOURCES = \
+	tests/generator/expand.c \
+	tests/generator/generator.c tests/generator/generator.h \
+	tests/generator/grammar.c tests/generator/grammar.h \
+	tests/interpreter/collectives.c \
+	tests/interpreter/decode.c \
+	tests/interpreter/floats.c \
+	tests/interpreter/form.c \
+	tests/interpreter/fusion.c \
+	tests/interpreter/integers.c \
+	tests/interpreter/interpreter.h \
+	tests/interpreter/launch.c \
+	tests/interpreter/machine.h \
+	tests/interpreter/matrices.c \
+	tests/interpreter/memory.c \
+	tests/interpreter/order.c \
+	tests/interpreter/program.h \
+	tests/interpreter/trial.c \
+	tests/interpreter/warp.c \
+	tests/support/files.c tests/support/files.h \
+	tests/support/judge.c tests/support/judge.h \
+	tests/support/unit.c tests/support/unit.h
+
+ORACLE_TESTS = tests/interpreter_test tests/traps_test tests/differential_test
+check_PROGRAMS += $(ORACLE_TESTS)
+TESTS += $(ORACLE_TESTS)
+
+tests_interpreter_test_LDADD = $(ORACLE_LIBS)
+tests_traps_test_LDADD = $(ORACLE_LIBS)
+tests_differential_test_LDADD = $(ORACLE_LIBS)
+tests_differential_test_SOURCES = \
+	tests/differential/campaign.c \
+	tests/differential/differential.h \
+	tests/differential/gpu.c \
+	tests/differential/interpreted.c \
+	tests/differential/main.c \
+	tests/differential/reduce.c
+endif
 
 include tests/runtime/local.mk
 include tests/integration/local.mk

@@ -1,0 +1,88 @@
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tests/differential/differential.h"
+
+enum { MAX_FAILURES = 20 };
+
+typedef struct {
+    Campaign *campaign;
+    SeedTest *test;
+    void *data;
+} Work;
+
+// Written beforehand, since a signal handler may not format text.
+static _Thread_local char last_words[48];
+static _Thread_local size_t last_words_length;
+
+static void name_seed(int signal) {
+    if (write(STDERR_FILENO, last_words, last_words_length) >= 0)
+        raise(signal);
+}
+
+static void *work_through_seeds(void *data) {
+    const Work *work = data;
+    Campaign *campaign = work->campaign;
+    while (g_atomic_int_get(&campaign->failures) < MAX_FAILURES) {
+        uint32_t index = (uint32_t)g_atomic_int_add(&campaign->next, 1);
+        if (index >= campaign->count)
+            break;
+        uint32_t seed = campaign->first + index;
+        last_words_length =
+            (size_t)g_snprintf(last_words, sizeof last_words, "seed %u: crashed\n", seed);
+        work->test(campaign, seed, work->data);
+        g_atomic_int_inc(&campaign->finished);
+    }
+    return NULL;
+}
+
+void campaign_run(Campaign *campaign, SeedTest *test, void *data) {
+    struct sigaction action = {.sa_handler = name_seed, .sa_flags = SA_RESETHAND};
+    sigaction(SIGSEGV, &action, NULL);
+    sigaction(SIGABRT, &action, NULL);
+    Work work = {campaign, test, data};
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    for (unsigned i = 0; i < campaign->jobs; i++)
+        g_ptr_array_add(threads, g_thread_new("seeds", work_through_seeds, &work));
+    FOR_EACH_IN (GThread, thread, threads)
+        g_thread_join(thread);
+}
+
+void campaign_fail(Campaign *campaign, uint32_t seed, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_print("seed %u: %s\n", seed, message);
+    g_atomic_int_inc(&campaign->failures);
+}
+
+PassSet passes_applied(const Outcome *outcome) {
+    PassSet applied = 0;
+    for (unsigned i = 0; outcome->rewritten && i < outcome->remarks->len; i++) {
+        const Remark *remark = &g_array_index(outcome->remarks, Remark, i);
+        for (unsigned pass = 0; pass < pass_count(); pass++)
+            if (remark->verdict == VERDICT_APPLIED && remark->step.pass == pass_at(pass))
+                applied |= 1U << pass;
+    }
+    return applied;
+}
+
+void campaign_count_passes(Campaign *campaign, PassSet fired) {
+    for (unsigned pass = 0; pass < pass_count(); pass++)
+        g_atomic_int_add(&campaign->fired[pass], (int)(fired >> pass & 1));
+}
+
+Plan *random_plan(GRand *random) {
+    Plan *plan = plan_new(ELSEWHERE_FORCE);
+    for (unsigned i = 0; i < pass_count(); i++) {
+        Step step = {.pass = pass_at(i), .site = EVERY_SITE, .skip = g_rand_int(random) % 4 == 0};
+        for (unsigned p = 0; p < MAX_PARAMETERS && step.pass->parameters[p].name; p++) {
+            const Parameter *parameter = &step.pass->parameters[p];
+            step.arguments[p] = parameter->choices[g_rand_int(random) % parameter->choice_count];
+        }
+        plan_add(plan, step);
+    }
+    return plan;
+}

@@ -1,0 +1,152 @@
+// The same kernels on a GPU, through the whole rewriter and ptxas. This judges what the interpreter
+// only models, fusion above all, and it judges the interpreter too.
+#include <string.h>
+
+#include "engine/rewrite.h"
+#include "runtime/replay.h"
+#include "tests/differential/differential.h"
+#include "tests/support/files.h"
+
+// Assembled by any thread, and run by the one that owns the GPU.
+typedef struct {
+    uint32_t seed;
+    Launch *launch;
+    GBytes *original, *rewritten;
+    Aftermath *interpreted; // NULL where the interpreter makes no claim to the GPU's bits
+    char *text;
+} Job;
+
+typedef struct {
+    Campaign *campaign;
+    GAsyncQueue *queue; // Job; the queue itself marks the end
+    unsigned compared, modelled, mismodelled;
+} Bench;
+
+static void job_free(Job *job) {
+    launch_free(job->launch);
+    g_clear_pointer(&job->original, g_bytes_unref);
+    g_clear_pointer(&job->rewritten, g_bytes_unref);
+    g_clear_pointer(&job->interpreted, aftermath_free);
+    g_free(job->text);
+    g_free(job);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
+
+static Launch *launch_of(const Function *kernel, const Trial *trial) {
+    Launch *launch = launch_new(kernel->name, trial->grid[0], trial->block[0]);
+    launch->block[1] = trial->block[1];
+    for (unsigned i = 0; i < trial->buffer_count; i++) {
+        g_autofree char *name = g_strdup_printf("%u", i);
+        launch_add_buffer(launch, name, g_bytes_get_data(trial->buffers[i], NULL),
+                          g_bytes_get_size(trial->buffers[i]));
+    }
+    for (unsigned i = 0; i < trial->argument_count; i++) {
+        const TrialArgument *argument = &trial->arguments[i];
+        launch_add_value(launch, &argument->value, ((Symbol *)kernel->parameters->pdata[i])->bytes);
+        Pointer pointer = {i, 0, (unsigned)argument->buffer};
+        if (argument->buffer >= 0)
+            g_array_append_val(launch->pointers, pointer);
+    }
+    return launch;
+}
+
+static GBytes *assemble(Campaign *campaign, uint32_t seed, const char *text) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Assembly) assembly =
+        ptxas_finish(ptxas_start(campaign->ptxas, "sm_90", text, strlen(text), NULL), &error);
+    if (!assembly)
+        campaign_fail(campaign, seed, "%s", error->message);
+    return assembly ? g_bytes_ref(assembly->cubin) : NULL;
+}
+
+static const Plan *given_plan(G_GNUC_UNUSED const Function *function, void *plan) {
+    return plan;
+}
+
+static void prepare(Campaign *campaign, uint32_t seed, void *queue) {
+    g_autoptr(Trial) trial = NULL;
+    g_autofree char *text = generate_kernel(campaign->grammar, seed, &trial);
+    g_autoptr(Module) module = parse_valid("random.ptx", text);
+    const Function *kernel = ir_find_function(module, GENERATED_KERNEL);
+
+    g_autoptr(GRand) random = g_rand_new_with_seed(~seed);
+    g_autoptr(Plan) plan = seed % 2 ? random_plan(random) : plan_new(ELSEWHERE_FORCE);
+    RewriteOptions options = REWRITE_DEFAULTS;
+    options.force = options.verify_each = true;
+    options.ptxas = campaign->ptxas;
+    options.plan_for = given_plan;
+    options.data = plan;
+    g_autoptr(Rewrite) rewrite = rewrite_module(module, &options);
+    FOR_EACH_IN (char, warning, rewrite->warnings)
+        campaign_fail(campaign, seed, "%s", warning);
+    PassSet fired = 0;
+    for (unsigned i = 0; i < rewrite->functions->len; i++)
+        fired |= passes_applied(g_array_index(rewrite->functions, FunctionReport, i).outcome);
+    campaign_count_passes(campaign, fired);
+
+    g_autoptr(Job) job = g_new(Job, 1);
+    *job = (Job){seed, launch_of(kernel, trial), .text = g_strdup(rewrite->text->str)};
+    job->original = assemble(campaign, seed, text);
+    job->rewritten = assemble(campaign, seed, job->text);
+    if (!g_regex_match_simple("approx|mma.*\\.f32|mul\\.f", text, 0, 0))
+        job->interpreted = interpret(kernel, trial, NULL);
+    if (job->original && job->rewritten)
+        g_async_queue_push(queue, g_steal_pointer(&job));
+}
+
+static void *prepare_all(void *data) {
+    Bench *bench = data;
+    campaign_run(bench->campaign, prepare, bench->queue);
+    g_async_queue_push(bench->queue, bench->queue);
+    return NULL;
+}
+
+static void check_interpreter(Bench *bench, const Job *job, Replay *replay) {
+    g_autoptr(Aftermath) real = g_new(Aftermath, 1);
+    *real = (Aftermath){g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+                        job->interpreted->ordered_traffic};
+    FOR_EACH_IN (Buffer, buffer, job->launch->buffers)
+        g_ptr_array_add(real->buffers, replay_result(replay, buffer->name, NULL));
+    g_autofree char *difference = aftermath_difference(real, job->interpreted);
+    bench->modelled++;
+    bench->mismodelled += difference != NULL;
+    if (difference)
+        g_print("seed %u: the interpreter departs from the GPU: %s\n", job->seed, difference);
+}
+
+static void run_job(Bench *bench, Gpu *gpu, const Job *job) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Difference) difference = NULL;
+    g_autoptr(Replay) replay = replay_new(gpu, job->launch, job->original, &error);
+    if (replay && job->interpreted)
+        check_interpreter(bench, job, replay);
+    bench->compared += replay && replay_compare(replay, job->rewritten, NULL, &difference, &error);
+    if (!error && !difference)
+        return;
+    g_autofree char *what = difference ? difference_text(difference) : g_strdup(error->message);
+    campaign_fail(bench->campaign, job->seed, "%s: %s", replay ? "rewritten" : "original", what);
+    if (bench->campaign->keep) {
+        g_autofree char *path =
+            g_strdup_printf("%s/%u-rewritten.ptx", bench->campaign->keep, job->seed);
+        g_file_set_contents(path, job->text, -1, NULL);
+    }
+}
+
+bool test_on_gpu(Campaign *campaign) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Gpu) gpu = gpu_open(NULL, &error);
+    if (!gpu || !campaign->ptxas) {
+        g_print("skipped: %s\n", gpu ? "there is no ptxas" : error->message);
+        return false;
+    }
+    g_autoptr(GAsyncQueue) queue = g_async_queue_new();
+    Bench bench = {campaign, .queue = queue};
+    GThread *assembler = g_thread_new("assembler", prepare_all, &bench);
+    for (void *job = NULL; (job = g_async_queue_pop(queue)) != queue; job_free(job))
+        run_job(&bench, gpu, job);
+    g_thread_join(assembler);
+    g_print("%u kernels were compared on %s; the interpreter gave its bits for %u of %u\n",
+            bench.compared, gpu_name(gpu), bench.modelled - bench.mismodelled, bench.modelled);
+    campaign->failures += (int)bench.mismodelled;
+    return true;
+}

@@ -1,0 +1,130 @@
+// Runs a launch: one block after another, and each warp for as long as it can go on.
+#include <string.h>
+
+#include "tests/interpreter/machine.h"
+
+static uint64_t component(const unsigned extent[3], unsigned linear, unsigned axis) {
+    for (unsigned i = 0; i < axis; i++)
+        linear /= extent[i];
+    return linear % extent[axis];
+}
+
+// False for registers that vary or are unknown: those stay unset.
+static bool fill_special(const Warp *warp, const char *name, uint64_t *row) {
+    const Machine *machine = warp->machine;
+    const char *dot = strchr(name, '.');
+    unsigned axis = dot ? (unsigned)(dot[1] - 'x') % 3 : 0;
+    const char *const names[] = {"%tid.",   "%ntid.",       "%ctaid.",      "%nctaid.",
+                                 "%laneid", "%lanemask_lt", "%lanemask_eq", "WARP_SZ"};
+    size_t which = 0;
+    while (which < G_N_ELEMENTS(names) && !g_str_has_prefix(name, names[which]))
+        which++;
+    if (which == G_N_ELEMENTS(names))
+        return false;
+    for (unsigned lane = 0; lane < LANES; lane++) {
+        const uint64_t values[] = {
+            component(machine->trial->block, warp->index * LANES + lane, axis),
+            machine->trial->block[axis],
+            machine->block_index[axis],
+            machine->trial->grid[axis],
+            lane,
+            lane_bit(lane) - 1,
+            lane_bit(lane),
+            LANES,
+        };
+        row[lane] = values[which];
+    }
+    return true;
+}
+
+static void start_warp(Warp *warp) {
+    const Program *program = warp->machine->program;
+    memset(warp->unset, 0xff, program->row_count * sizeof *warp->unset);
+    for (unsigned i = 0; i < program->presets->len; i++) {
+        const Preset *preset = &g_array_index(program->presets, Preset, i);
+        uint64_t *row = warp->rows[preset->row], value = preset->value;
+        for (unsigned lane = 0; lane < LANES; lane++)
+            row[lane] = value;
+        if (!preset->special || fill_special(warp, preset->special, row))
+            warp->unset[preset->row] = 0;
+    }
+    warp->live = (LaneMask)low_bits(warp->machine->threads - warp->index * LANES);
+    warp->groups[0] = (Group){.lanes = warp->live};
+    warp->group_count = 1;
+    g_array_set_size(warp->copies, 0);
+}
+
+static void report_deadlock(Warp *warp) {
+    const GArray *ops = warp->machine->program->ops;
+    const Op *op = warp->barrier ? warp->barrier : &g_array_index(ops, Op, warp->groups[0].pc);
+    warp_fail(warp, op, FAULT_DEADLOCK, "lanes 0x%08x wait for ever", warp->groups[0].lanes);
+}
+
+static void run_block(Machine *machine, Warp *warps, unsigned count) {
+    memory_start_block(machine);
+    for (unsigned i = 0; i < count; i++)
+        start_warp(&warps[i]);
+    // The two extremes also take the warps in opposite orders.
+    bool backwards = machine->trial->convergence == LANES_STAY_APART;
+    for (bool moved = true; moved && !machine->error;) {
+        moved = barrier_release(warps, count);
+        for (unsigned i = 0; i < count; i++)
+            moved |= warp_run(&warps[backwards ? count - 1 - i : i]);
+    }
+    for (unsigned i = 0; i < count; i++)
+        if (warps[i].live)
+            report_deadlock(&warps[i]);
+}
+
+static void run_grid(Machine *machine) {
+    unsigned count = (machine->threads + LANES - 1) / LANES, rows = machine->program->row_count;
+    g_autofree Warp *warps = g_new0(Warp, count);
+    for (unsigned i = 0; i < count; i++) {
+        warps[i] = (Warp){machine, i, g_new0(Row, rows), .unset = g_new(LaneMask, rows)};
+        memory_start_warp(&warps[i]);
+    }
+    const unsigned *grid = machine->trial->grid;
+    for (unsigned block = 0; block < grid[0] * grid[1] * grid[2] && !machine->error; block++) {
+        for (unsigned axis = 0; axis < 3; axis++)
+            machine->block_index[axis] = (unsigned)component(grid, block, axis);
+        run_block(machine, warps, count);
+    }
+    for (unsigned i = 0; i < count; i++) {
+        for (unsigned lane = 0; lane < LANES; lane++)
+            machine->ordered_traffic = machine->ordered_traffic * 31 + warps[i].traffic[lane];
+        g_free(warps[i].rows);
+        g_free(warps[i].unset);
+        g_array_unref(warps[i].copies);
+    }
+}
+
+static bool is_launchable(const Function *kernel, const Trial *trial, unsigned threads) {
+    const unsigned *most = kernel->bounds.max_threads, *required = kernel->bounds.required_threads;
+    if (most[0] && threads > most[0] * MAX(most[1], 1) * MAX(most[2], 1))
+        return false;
+    for (unsigned axis = 0; required[0] && axis < 3; axis++)
+        if (trial->block[axis] != MAX(required[axis], 1))
+            return false;
+    return threads <= LANES * LANES && trial->argument_count == kernel->parameters->len;
+}
+
+Aftermath *interpret(const Function *kernel, const Trial *trial, GError **error) {
+    unsigned threads = trial->block[0] * trial->block[1] * trial->block[2];
+    if (!is_launchable(kernel, trial, threads)) {
+        g_set_error(error, INTERPRETER_ERROR, FAULT_LAUNCH, "%s does not accept this launch",
+                    kernel->name);
+        return NULL;
+    }
+    g_autoptr(Program) program = program_decode(kernel);
+    program_fuse(program);
+    Machine machine = {.program = program, .trial = trial, .threads = threads};
+    if (memory_open(&machine, kernel))
+        run_grid(&machine);
+    g_autoptr(Aftermath) aftermath = g_new(Aftermath, 1);
+    *aftermath = (Aftermath){memory_close(&machine), machine.ordered_traffic};
+    if (machine.error) {
+        g_propagate_error(error, machine.error);
+        return NULL;
+    }
+    return g_steal_pointer(&aftermath);
+}

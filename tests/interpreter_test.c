@@ -1,0 +1,150 @@
+// The judge must itself be right: it must give a GPU's results and catch what it claims to.
+#include <string.h>
+
+#include "tests/support/files.h"
+#include "tests/support/judge.h"
+#include "tests/support/unit.h"
+
+// %t is the thread's number, %odd its parity and %at its word of `out`, which receives %v.
+static Aftermath *run(const char *body, Convergence convergence, GError **error) {
+    g_autofree char *text = g_strconcat(
+        ".version 8.0\n.target sm_90\n.address_size 64\n"
+        ".func (.param .b32 y) twice(.param .b32 x) {\n"
+        ".reg .b32 %a; ld.param.b32 %a, [x]; add.s32 %a, %a, %a; st.param.b32 [y], %a; ret; }\n"
+        ".entry k(.param .u64 out) {\n"
+        ".reg .pred %odd, %p, %q; .reg .b16 %h; .reg .b32 %t, %v, %a, %b, %unset;\n"
+        ".reg .b64 %at, %d; .shared .align 16 .b8 tile[256]; .shared .b32 next;\n"
+        "mov.u32 %t, %tid.x; and.b32 %a, %t, 1; setp.ne.u32 %odd, %a, 0; mov.u32 %v, 0;\n"
+        "ld.param.u64 %at, [out]; mad.wide.u32 %at, %t, 4, %at;\n",
+        body, "\nst.global.u32 [%at], %v; ret; }\n", NULL);
+    g_autoptr(Module) module = parse_valid("test.ptx", text);
+    g_autoptr(Trial) trial = trial_new(1, 64);
+    trial->convergence = convergence;
+    trial->max_steps = 10000;
+    trial_add_buffer(trial, 64);
+    return interpret(ir_find_function(module, "k"), trial, error);
+}
+
+typedef struct {
+    const char *body;
+    uint32_t result; // in thread 37
+} Computation;
+
+#define ONE_PLUS "0f3F800800" // its square is inexact
+#define SQUARE "mul.f32 %a, " ONE_PLUS ", " ONE_PLUS "; "
+enum { FUSED = 0x3a000400, APART = 0x3a000000 };
+
+static const Computation computations[] = {
+    {"shr.s32 %v, 0x80000000, 40;", UINT32_MAX},
+    {"shl.b32 %v, 1, 32;", 0},
+    {"mul.hi.s32 %v, -2, 0x7fffffff;", UINT32_MAX},
+    {"mul.hi.u32 %v, -2, 0x7fffffff;", 0x7ffffffe},
+    {"rem.s32 %v, -7, 3;", UINT32_MAX},
+    {"bfe.s32 %v, 0x0f00, 8, 4;", UINT32_MAX},
+    {"prmt.b32 %v, 0x33221100, 0x87665544, 0xf531;", 0xff553311},
+    {"add.cc.u32 %a, -1, %t; addc.u32 %v, 5, 0;", 6},
+    {"sub.cc.u32 %a, 1, %t; subc.u32 %v, 5, 0;", 4},
+    {"cvt.rzi.s32.f32 %v, 0fCF800000;", 0x80000000},
+    {"cvt.rn.f16.f32 %h, 0f3F803000; cvt.u32.u16 %v, %h;", 0x3c02},
+    {"mov.b16 %h, 0x8001; cvt.f32.f16 %v, %h;", 0xb3800000},
+    {"add.rp.f32 %v, 0f3F800000, 0f00000001;", 0x3f800001},
+    {"add.ftz.f32 %v, 0f00000001, 0f00000001;", 0},
+    {"setp.neu.f32 %p, 0f7FC00000, 0f7FC00000; selp.u32 %v, 1, 2, %p;", 1},
+    {"setp.lt.and.s32 %p|%q, 1, 0, %odd; selp.u32 %v, 1, 2, %q;", 1},
+    {"shfl.sync.bfly.b32 %v, %t, 3, 31, -1;", 38},
+    {"shfl.sync.up.b32 %v, %t, 6, 0, -1;", 37},
+    {"vote.sync.ballot.b32 %v, !%odd, -1;", 0x55555555},
+    {"bar.red.popc.u32 %v, 0, %odd;", 32},
+    {"@%odd bra A; bra B; B: activemask.b32 %v; bra C; A: bra B; C:", UINT32_MAX},
+    {"{ .param .b32 x; .param .b32 y; st.param.b32 [x], %t; call (y), twice, (x);"
+     "ld.param.b32 %v, [y]; }",
+     74},
+    {"L: .branchtargets A, B; brx.idx %a, L; A: add.s32 %v, %v, 1; B: add.s32 %v, %v, 2;", 2},
+    {"selp.b32 %v, 9, %unset, 1;", 9},
+    {"setp.eq.u32 %p, %unset, 0; setp.lt.u32 %q, %t, 0; and.pred %p, %p, %q; @%p mov.u32 %v, 1;",
+     0},
+    {"div.u32 %b, 6, %a; @%odd mov.u32 %v, %b;", 6},
+    {SQUARE "sub.f32 %v, %a, 0f3F800000;", FUSED},
+    {SQUARE "neg.f32 %b, %a; @%odd sub.f32 %v, 0fBF800000, %b;", FUSED},
+    {SQUARE "sub.rn.f32 %v, %a, 0f3F800000;", APART},
+    {SQUARE "@!%odd bra A; sub.f32 %v, %a, 0f3F800000; A:", APART},
+    {SQUARE "@%odd st.shared.u32 [next], 0; sub.f32 %v, %a, 0f3F800000;", APART},
+    {SQUARE "sub.f32 %v, %a, 0f3F800000; st.shared.u32 [next], %a;", APART},
+};
+
+static void computes(void **state) {
+    const Computation *computation = *state;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Aftermath) aftermath = run(computation->body, LANES_CONVERGE, &error);
+    assert_string_equal(error ? error->message : "", "");
+    const uint32_t *out = g_bytes_get_data(aftermath->buffers->pdata[0], NULL);
+    assert_int_equal(out[37], computation->result);
+}
+
+typedef struct {
+    const char *body;
+    Fault fault;
+} Mistake;
+
+#define LOAD_TILE "ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%b}, [tile];"
+
+static const Mistake mistakes[] = {
+    {"ld.global.u32 %a, [%at+4];", FAULT_ADDRESS},
+    {"ld.shared.u32 %a, [tile+256];", FAULT_ADDRESS},
+    {"ld.shared.u32 %a, [tile+2];", FAULT_ADDRESS},
+    {"ld.shared.u32 %a, [%at];", FAULT_ADDRESS},
+    {"L: .branchtargets A; brx.idx %a, L; A:", FAULT_ADDRESS},
+    {"@%odd bra.uni A; A:", FAULT_DIVERGENT},
+    {"@%odd bar.sync 0;", FAULT_DIVERGENT},
+    {"@%odd " LOAD_TILE, FAULT_DIVERGENT},
+    {"@%odd bra A; " LOAD_TILE " A:", FAULT_DIVERGENT},
+    {"setp.lt.u32 %p, %t, 32; @%p bra A; bar.sync 0; bra B; A: bar.sync 0; B:", FAULT_DIVERGENT},
+    {"vote.sync.any.pred %p, %odd, 1;", FAULT_DIVERGENT},
+    {"@%odd bra A; vote.sync.any.pred %p, %odd, -1; A: bar.warp.sync -1;", FAULT_DEADLOCK},
+    {"add.s32 %v, %unset, 1;", FAULT_UNSET},
+    {"@%odd mov.u32 %b, 1; mov.u32 %v, %b;", FAULT_UNSET},
+    {"@%p bra A; A:", FAULT_UNSET},
+    {"@%p mov.u32 %v, 1;", FAULT_UNSET},
+    {"ld.global.u32 %a, [%d];", FAULT_UNSET},
+    {"ld.shared.u32 %v, [tile];", FAULT_UNSET},
+    {"st.shared.u32 [next], %unset; ld.shared.u32 %v, [next];", FAULT_UNSET},
+    {"div.u32 %v, 6, %a;", FAULT_UNSET},
+    {"cp.async.ca.shared.global [next], [%at], 4; ld.shared.u32 %v, [next];", FAULT_UNSET},
+    {"A: bra A;", FAULT_ENDLESS},
+    {"@%odd trap;", FAULT_TRAP},
+    {"add.unheard_of.s32 %v, 1, 2;", FAULT_UNSUPPORTED},
+};
+
+static void catches(void **state) {
+    const Mistake *mistake = *state;
+    g_autoptr(GError) error = NULL;
+    assert_null(run(mistake->body, LANES_CONVERGE, &error));
+    assert_int_equal(error->code, mistake->fault);
+}
+
+static void assert_differ(const char *first, Convergence convergence, const char *second) {
+    g_autoptr(Aftermath) expected = run(first, LANES_CONVERGE, NULL);
+    g_autoptr(Aftermath) actual = run(second, convergence, NULL);
+    g_autofree char *difference = aftermath_difference(expected, actual);
+    assert_non_null(difference);
+}
+
+TEST(lanes_can_stay_apart) {
+    const char *body = "@%odd bra A; add.s32 %a, %a, 1; A: activemask.b32 %v;";
+    assert_differ(body, LANES_STAY_APART, body);
+}
+
+TEST(an_extra_volatile_load_shows) {
+    assert_differ("@%odd ld.volatile.global.u32 %a, [%at];", LANES_CONVERGE,
+                  "ld.volatile.global.u32 %a, [%at];");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lanes_can_stay_apart),
+        cmocka_unit_test(an_extra_volatile_load_shows),
+    };
+    int failures = RUN_TABLE(computes, computations);
+    failures += RUN_TABLE(catches, mistakes);
+    return failures + cmocka_run_group_tests(tests, NULL, NULL) != 0;
+}
