@@ -7,7 +7,7 @@ libcli_la_SOURCES = cli/commands.h cli/arguments.c cli/output.c \
 	cli/launcher.c cli/launcher.h cli/stand_ins.c
 libcli_la_LIBADD = librewriter.la
 
-EXTRA_PROGRAMS = ptxopt
+bin_PROGRAMS += ptxopt
 ptxopt_SOURCES = cli/main.c
 ptxopt_LDADD = libcli.la
 

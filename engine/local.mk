@@ -5,3 +5,4 @@ librewriter_la_SOURCES += \
 	engine/stored.c engine/stored.h \
 	engine/tuning.c engine/tuning.h
 librewriter_la_SOURCES += engine/settings.c engine/settings.h engine/messages.c engine/messages.h
+librewriter_la_SOURCES += engine/rewrite.c engine/rewrite.h engine/vet.c engine/vet.h

@@ -31,6 +31,7 @@ typedef struct {
     GString *text;
     GArray *functions;    // FunctionReport, for each function that was wanted
     GPtrArray *warnings;  // complete lines; each means that a rewrite was lost
+    GPtrArray *notices;   // complete lines; worth showing with --remarks
     GString *trace;       // for `print_after`
     gint64 *microseconds; // by pass index
     gint64 ptxas_microseconds;

@@ -41,6 +41,9 @@ Instr *build_insert(const Builder *builder, Instr *instr) {
         instr->offset = builder->origin->offset;
         instr->ordinal = builder->origin->ordinal;
     }
+    // What is built inside a fragile stretch is part of it.
+    if (builder->before)
+        instr->flags |= builder->before->flags & INSTR_FRAGILE;
     ir_insert(builder->block, builder->before, instr);
     return instr;
 }

@@ -93,6 +93,7 @@ void ir_block_remove(Function *function, Block *block) {
 Block *ir_block_split(Function *function, Block *block, Instr *at) {
     Block *tail = ir_block_new(function, block);
     tail->rare = block->rare;
+    tail->unrolled = block->unrolled;
     tail->fallback = block->fallback;
     tail->taken = block->taken;
     tail->fallthrough = block->fallthrough;

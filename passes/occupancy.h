@@ -3,6 +3,8 @@
 
 #include "passes/remark.h"
 
+enum { MOST_REGISTERS = 255 };
+
 typedef struct {
     unsigned registers; // 0: ptxas was not asked
     unsigned spill_bytes;
@@ -13,7 +15,10 @@ typedef struct {
 unsigned occupancy_max_threads(const Function *kernel, unsigned registers);
 // Resident warps per multiprocessor of `sm`, for the kernel's own block size or a typical one.
 unsigned occupancy_warps(const Function *kernel, unsigned sm, Resources resources);
+unsigned occupancy_blocks(const Function *kernel, unsigned sm, Resources resources);
 unsigned occupancy_max_warps(unsigned sm);
+// The most registers with which every launch works that works with `registers`.
+unsigned occupancy_register_limit(const Function *kernel, unsigned registers);
 // Whether every launch that worked with `before` works with `after`.
 Reason occupancy_keeps_launches(const Function *kernel, unsigned sm, Resources before,
                                 Resources after);

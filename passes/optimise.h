@@ -8,6 +8,7 @@ typedef struct {
     bool verify_each;
     bool pin_floats;         // ptxas has confirmed optimise_pinned(); see passes/contraction.h
     unsigned base_registers; // what ptxas gives the original; 0 if unknown
+    bool cap_registers;      // nobody will check the count afterwards, or a check has failed
     unsigned caution;        // 0, or more after a plan has cost too many registers
     long *rewrites_left;     // --bisect: counts down, and stops rewriting at 0; may be NULL
     const Pass *print_after; // prints the function to `trace` after that pass; may be NULL
@@ -26,6 +27,8 @@ typedef struct {
 
 Outcome *optimise_function(const Function *function, const Plan *plan,
                            const OptimiseOptions *options);
+// Throws the rewrite away; the steps that were applied become declined for `reason`.
+void outcome_abandon(Outcome *outcome, Reason reason);
 void outcome_free(Outcome *outcome);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outcome, outcome_free)
 

@@ -4,7 +4,7 @@
 
 #include "ir/ir.h"
 
-enum { MAX_PARAMETERS = 2, MAX_CHOICES = 6 };
+enum { MAX_PARAMETERS = 2, MAX_CHOICES = 10 };
 
 typedef struct {
     const char *name; // NULL ends the list

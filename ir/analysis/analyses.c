@@ -3,6 +3,7 @@
 void analyses_drop(Analyses *analyses) {
     for (Across across = 0; across < ACROSS_COUNT; across++)
         uniformity_free(analyses->uniformity[across]);
+    invariance_free(analyses->invariance);
     aliases_free(analyses->aliases);
     ranges_free(analyses->ranges);
     values_free(analyses->values);
@@ -32,6 +33,12 @@ const Aliases *analyses_aliases(Analyses *analyses) {
     if (!analyses->aliases)
         analyses->aliases = aliases_new(analyses_values(analyses));
     return analyses->aliases;
+}
+
+const Invariance *analyses_invariance(Analyses *analyses) {
+    if (!analyses->invariance)
+        analyses->invariance = invariance_new(analyses_values(analyses));
+    return analyses->invariance;
 }
 
 const Uniformity *analyses_uniformity(Analyses *analyses, Across across) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/analysis/alias.h"
+#include "ir/analysis/invariance.h"
 #include "ir/analysis/ranges.h"
 #include "ir/analysis/uniformity.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     Values *values;
     Ranges *ranges;
     Aliases *aliases;
+    Invariance *invariance;
     Uniformity *uniformity[ACROSS_COUNT];
 } Analyses;
 
@@ -22,4 +24,5 @@ const Cfg *analyses_cfg(Analyses *analyses);
 const Values *analyses_values(Analyses *analyses);
 const Ranges *analyses_ranges(Analyses *analyses);
 const Aliases *analyses_aliases(Analyses *analyses);
+const Invariance *analyses_invariance(Analyses *analyses);
 const Uniformity *analyses_uniformity(Analyses *analyses, Across across);

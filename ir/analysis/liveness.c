@@ -3,7 +3,7 @@
 #include "ir/arena.h"
 
 static bool has_effect(const Instr *instr) {
-    return (instr->effects & ~EFFECT_READS) != 0;
+    return (instr->effects & ~EFFECT_READS) || (instr->flags & INSTR_FRAGILE);
 }
 
 bool liveness_needs(const Instr *instr) {

@@ -1,8 +1,5 @@
 // Single-assignment values laid over the mutable registers. Afterwards Operand.value of every
 // register operand in reachable code says which value it reads or writes.
-//
-// Passes replace instructions rather than edit them, so a value still describes the code
-// truthfully after a rewrite elsewhere in the function.
 #pragma once
 
 #include "ir/analysis/cfg.h"

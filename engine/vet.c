@@ -1,0 +1,72 @@
+#include "engine/vet.h"
+
+#include "ir/print.h"
+#include "passes/optimise.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// With this many warps resident, more loads in flight are worth more than more warps.
+enum { ENOUGH_WARPS = 32 };
+
+PtxasRun *vet_start(const Ptxas *ptxas, const Module *module, const GPtrArray *replacements,
+                    const GPtrArray *kernels) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    ir_print_module(text, module, replacements);
+    g_autofree const char **names = g_new0(const char *, kernels->len + 1);
+    for (unsigned i = 0; i < kernels->len; i++)
+        names[i] = ((Function *)kernels->pdata[i])->name;
+    return ptxas_start(ptxas, module->target, text->str, text->len, names);
+}
+
+static const KernelReport *report_of(const Assembly *assembly, const Function *kernel) {
+    return assembly ? g_hash_table_lookup(assembly->kernels, kernel->name) : NULL;
+}
+
+Resources vet_read(const Assembly *assembly, const Function *kernel) {
+    const KernelReport *report = report_of(assembly, kernel);
+    return report ? (Resources){report->registers, report->spill_bytes, report->shared_bytes}
+                  : (Resources){0};
+}
+
+bool vet_originals(const Ptxas *ptxas, Baseline *baselines, unsigned count, unsigned *runs,
+                   GError **error) {
+    const Module *module = baselines[0].kernel->module;
+    g_autoptr(GPtrArray) kernels = g_ptr_array_new();
+    g_autoptr(GPtrArray) pinned = g_ptr_array_new_with_free_func((GDestroyNotify)ir_function_free);
+    for (unsigned i = 0; i < count; i++) {
+        g_ptr_array_add(kernels, (void *)baselines[i].kernel);
+        if (baselines[i].try_pinning)
+            g_ptr_array_add(pinned, optimise_pinned(baselines[i].kernel));
+    }
+    PtxasRun *original_run = vet_start(ptxas, module, NULL, kernels);
+    g_autoptr(Assembly) with_pins =
+        pinned->len ? ptxas_finish(vet_start(ptxas, module, pinned, pinned), NULL) : NULL;
+    g_autoptr(Assembly) original = ptxas_finish(original_run, error);
+    *runs += 1 + (pinned->len != 0);
+    for (Baseline *baseline = baselines; original && baseline < baselines + count; baseline++) {
+        const KernelReport *before = report_of(original, baseline->kernel),
+                           *after = report_of(with_pins, baseline->kernel);
+        baseline->resources = vet_read(original, baseline->kernel);
+        baseline->pinning_is_exact = before && after && before->code && after->code &&
+                                     g_bytes_equal(before->code, after->code);
+    }
+    return original;
+}
+
+unsigned vet_sm(const Ptxas *ptxas, const Module *module) {
+    const char *number = ptxas->arch ? strchr(ptxas->arch, '_') : NULL;
+    return number ? (unsigned)strtoul(number + 1, NULL, 10) : module->sm;
+}
+
+Reason vet_resources(const Function *kernel, unsigned sm, Resources before, Resources after,
+                     bool priced) {
+    Reason reason = occupancy_keeps_launches(kernel, sm, before, after);
+    if (reason || !priced)
+        return reason;
+    if (after.spill_bytes > before.spill_bytes)
+        return REASON_SPILLS;
+    if (occupancy_warps(kernel, sm, after) < MIN(occupancy_warps(kernel, sm, before), ENOUGH_WARPS))
+        return REASON_OCCUPANCY;
+    return LEGAL;
+}

@@ -1,0 +1,166 @@
+#include "passes/assume.h"
+
+#include "passes/conjunction.h"
+#include "passes/warp.h"
+
+FastPath assume_begin(PassContext *context, const Region *region, LoadPolicy policy) {
+    return (FastPath){.region = *region,
+                      .lifter = lifter_new(context, region, policy),
+                      .assumptions = g_array_new(FALSE, FALSE, sizeof(Assumption)),
+                      .trips = 1};
+}
+
+void assume_clear(FastPath *path) {
+    g_clear_pointer(&path->lifter, lifter_free);
+    g_clear_pointer(&path->assumptions, g_array_unref);
+}
+
+static const Operand *guard_of(const FastPath *path, unsigned index) {
+    return &branch_of(path->region.nodes[index])->guard;
+}
+
+Reason assume_branch(FastPath *path, unsigned index, bool taken) {
+    Operand early;
+    Reason reason = lift_operand(path->lifter, guard_of(path, index), 0, &early);
+    if (!reason && path->region.loop)
+        reason = lift_operand(path->lifter, guard_of(path, index), 1, &early);
+    Assumption assumption = {index, taken};
+    if (!reason)
+        g_array_append_val(path->assumptions, assumption);
+    return reason;
+}
+
+static bool exits_loop(const Region *region, const Block *target) {
+    return region->loop && region_index(region, target) < 0;
+}
+
+static bool is_exit_test(const Region *region, unsigned index) {
+    const Block *block = region->nodes[index]->block;
+    return block->taken &&
+           exits_loop(region, block->taken) != exits_loop(region, block->fallthrough);
+}
+
+Reason assume_no_exit(FastPath *path) {
+    const Region *region = &path->region;
+    Reason best = REASON_DEPENDS_ON_LOAD;
+    for (unsigned i = 0; i < region->count; i++) {
+        if (!is_exit_test(region, i))
+            continue;
+        Reason reason = assume_branch(path, i, !exits_loop(region, region->nodes[i]->block->taken));
+        best = best ? reason : LEGAL;
+    }
+    return best;
+}
+
+Reason assume_may_unroll(const PassContext *context, const Region *loop) {
+    if (loop->nodes[0]->block->nounroll || context->function->nounroll)
+        return REASON_NOUNROLL;
+    return LEGAL;
+}
+
+// The last trip keeps its exit tests, so that a loop can end inside the fast copy.
+static void mark_exit_tests(const FastPath *path, bool *is_exit) {
+    for (unsigned a = 0; a < path->assumptions->len; a++)
+        is_exit[a] =
+            is_exit_test(&path->region, g_array_index(path->assumptions, Assumption, a).index);
+}
+
+static Reason build_test(FastPath *path) {
+    g_autoptr(Conjunction) all = conjunction_new(lifter_slice(path->lifter));
+    bool is_exit[REGION_MAX_BLOCKS];
+    mark_exit_tests(path, is_exit);
+    for (unsigned trip = 0; trip < path->trips; trip++)
+        for (unsigned a = 0; a < path->assumptions->len; a++) {
+            if (is_exit[a] && trip + 1 == path->trips)
+                continue;
+            Assumption assumption = g_array_index(path->assumptions, Assumption, a);
+            Operand early;
+            Reason reason =
+                lift_operand(path->lifter, guard_of(path, assumption.index), trip, &early);
+            if (reason)
+                return reason;
+            conjunction_add(all, assumption.taken ? early : operand_not(early));
+        }
+    path->holds = conjunction_build(all);
+    return LEGAL;
+}
+
+void assume_prove(PassContext *context, FastPath *path, Candidate *candidate) {
+    const Region *region = &path->region;
+    Across agreement = version_agreement(context, region, (Assumption *)path->assumptions->data,
+                                         path->assumptions->len);
+    unsigned copies = path->fallback == FALLBACK_FINISHES ? path->trips : 2 * path->trips - 1;
+    candidate->growth = (long)copies * region_instr_count(region);
+    if (!candidate->legality)
+        candidate->legality = version_legality(region, agreement);
+    if (!candidate->legality)
+        candidate->legality = build_test(path);
+    if (candidate->legality)
+        return;
+    Slice *slice = lifter_slice(path->lifter);
+    path->uniform = agreement <= ACROSS_WARP;
+    if (path->per_warp && agreement == ACROSS_COUNT && warp_can_exchange(context->function) &&
+        path->holds.kind == OPERAND_REGISTER) {
+        Operand lanes = warp_lanes(context, slice_builder(slice), region->nodes[0]);
+        path->holds =
+            BUILD_RESULT(slice_builder(slice), TYPE_PRED, "vote.sync.all.pred", path->holds, lanes);
+    }
+    slice_keep_operand(slice, path->holds);
+}
+
+// Chains copies of `version` into `trips` trips after `after`, and returns the first.
+static Block *add_trips(Function *function, const FastPath *path, Version version, unsigned trips,
+                        const bool *is_exit, Block *after) {
+    Block *head = path->region.nodes[0]->block, *first = NULL;
+    Version previous = {0};
+    for (unsigned trip = 0; trip < trips; trip++) {
+        Version copy = version_copy(function, version, after);
+        after = copy.blocks[copy.count - 1];
+        for (unsigned a = 0; is_exit && a < path->assumptions->len; a++)
+            if (!is_exit[a] || trip + 1 < trips)
+                version_assume(copy, g_array_index(path->assumptions, Assumption, a));
+        for (unsigned i = 0; i < copy.count; i++)
+            copy.blocks[i]->unrolled |= trips > 1;
+        version_redirect(previous, head, copy.blocks[0]);
+        first = first ? first : copy.blocks[0];
+        previous = copy;
+    }
+    return first;
+}
+
+static void rewrite(Function *function, void *job) {
+    FastPath *path = job;
+    Block *head = path->region.nodes[0]->block;
+    const Instr *origin =
+        branch_of(path->region.nodes[g_array_index(path->assumptions, Assumption, 0).index]);
+    bool is_exit[REGION_MAX_BLOCKS];
+    mark_exit_tests(path, is_exit);
+    // Later trips run the same code, so the first trip's early values cannot stand in for it.
+    if (path->trips == 1)
+        lifter_commit(path->lifter, &path->region);
+    else
+        lifter_emit(path->lifter, &path->region);
+    Version original = version_detach(function, &path->region);
+    Block *fast = add_trips(function, path, original, path->trips, is_exit, head);
+
+    version_mark_fallback(original);
+    Block *slow = original.blocks[0];
+    if (path->fallback == FALLBACK_FINISHES) {
+        version_close_loop(original, head);
+        forbid_unrolling(slow);
+    } else if (path->fallback == FALLBACK_IS_RARE || path->trips > 1) {
+        // As many trips as the fast copy, so that a failed test is paid for as seldom.
+        slow = add_trips(function, path, original, path->trips, NULL,
+                         path->fallback == FALLBACK_IS_RARE ? NULL : slow);
+    }
+    if (path->trips > 1)
+        forbid_unrolling(head);
+    Builder builder = {function, head, NULL, origin};
+    version_dispatch(&builder, operand_not(path->holds), path->uniform, slow, fast);
+}
+
+void assume_schedule(PassContext *context, FastPath *path) {
+    pass_schedule(context, rewrite, path, sizeof *path);
+    lifter_retain(context, &path->lifter);
+    pass_own(context, g_steal_pointer(&path->assumptions), (GDestroyNotify)g_array_unref);
+}

@@ -1,0 +1,13 @@
+// The form in which passes find a function, restored after each change:
+//  - no dead instructions, unreachable blocks, constant branches or unguarded bra;
+//  - straight runs are single blocks, except that fences stand in blocks of their own.
+#pragma once
+
+#include "ir/analysis/analyses.h"
+
+void cleanup(Analyses *analyses);
+
+// An instruction that no access may cross.
+static inline bool is_fence(const Instr *instr) {
+    return instr->effects & EFFECT_ORDERS;
+}

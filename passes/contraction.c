@@ -1,0 +1,348 @@
+#include "passes/contraction.h"
+
+#include "ir/build.h"
+#include "passes/cost.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { LARGEST_WEB = 256 };
+
+// Of an instruction.
+typedef struct {
+    unsigned position; // in reverse postorder
+    unsigned stretch;  // changes at each block and each slow path
+    unsigned guards;   // how many guarded instructions with effects came before
+} Place;
+
+// A product's flow into one operand of a loose add or sub.
+typedef struct {
+    Instr *sum;
+    unsigned operand;
+    bool negated;
+} Addend;
+
+typedef enum { FATE_IRRELEVANT, FATE_APART, FATE_FUSED, FATE_FRAGILE } Fate;
+
+typedef struct {
+    Instr *product;
+    Fate fate;
+    GArray *addends;
+    unsigned first, last; // positions that the product's flow spans
+} Web;
+
+typedef struct {
+    Function *function;
+    const Cfg *cfg;
+    GPtrArray *code;
+    Place *places;
+    GHashTable *positions; // Instr -> position
+    unsigned *block_ends;  // position after each node
+} Layout;
+
+typedef struct {
+    const Value *value;
+    bool negated, direct;
+} Flow;
+
+static bool is_loose(const Instr *instr, Opcode opcode) {
+    return instr->opcode == opcode && type_is_float(instr->mnemonic->type) &&
+           !(instr->mnemonic->modifiers & (MOD_RN | MOD_DIRECTED));
+}
+
+static bool is_loose_sum(const Instr *instr) {
+    return is_loose(instr, OP_ADD) || is_loose(instr, OP_SUB);
+}
+
+// Whether ptxas may end it with a loose multiply of its own.
+static bool hides_product(const Instr *instr) {
+    unsigned modifiers = instr->mnemonic->modifiers;
+    if (instr->opcode == OP_OPAQUE)
+        return instr->mnemonic->opcode == OP_MUL ||
+               (instr->mnemonic->opcode == OP_LD && instr->mnemonic->space == SPACE_PARAM);
+    return instr->opcode == OP_CALL ||
+           ((modifiers & MOD_APPROX) &&
+            (instr->opcode == OP_DIV || (instr->opcode == OP_RCP && !(modifiers & MOD_FTZ))));
+}
+
+// Whether it passes a value to where ptxas, but not we, may see a loose sum.
+static bool hides_sum(const Instr *instr) {
+    Opcode opcode = instr->mnemonic->opcode;
+    return (instr->effects & EFFECT_OPAQUE) &&
+           (opcode == OP_CALL || opcode == OP_ADD || opcode == OP_SUB || opcode == OP_MOV ||
+            instr->mnemonic->space == SPACE_PARAM);
+}
+
+static double float_constant(const Operand *operand) {
+    operand = value_source(operand);
+    if (operand->kind != OPERAND_FLOAT && operand->kind != OPERAND_INTEGER)
+        return NAN;
+    const char *text = operand->kind == OPERAND_FLOAT ? operand->text : "0f";
+    text += *text == '-';
+    union {
+        uint64_t bits;
+        float single;
+        double twice;
+    } number = {operand->kind == OPERAND_FLOAT ? g_ascii_strtoull(text + 2, NULL, 16)
+                                               : (uint64_t)operand->number};
+    char width = g_ascii_tolower(text[1]);
+    return width == 'f' ? number.single : width == 'd' ? number.twice : g_ascii_strtod(text, NULL);
+}
+
+// ptxas drops a multiply by 1, and folds a small power of two into the multiply before it.
+static bool is_scaling(const Instr *instr) {
+    for (unsigned i = 1; is_loose(instr, OP_MUL) && i < instr->operand_count; i++) {
+        int exponent;
+        if (frexp(fabs(float_constant(&instr->operands[i])), &exponent) == 0.5 &&
+            ABS(exponent - 1) <= 3)
+            return true;
+    }
+    return false;
+}
+
+static Place place_of(const Layout *layout, const Instr *instr) {
+    return layout->places[GPOINTER_TO_UINT(g_hash_table_lookup(layout->positions, instr))];
+}
+
+static void cover(Web *web, unsigned position) {
+    web->first = MIN(web->first, position);
+    web->last = MAX(web->last, position);
+}
+
+static void add_flow(GArray *flows, Flow flow) {
+    for (unsigned i = 0; i < flows->len; i++)
+        if (g_array_index(flows, Flow, i).value == flow.value)
+            return;
+    g_array_append_val(flows, flow);
+}
+
+typedef struct {
+    bool reaches_sum, has_other_use, uncertain;
+} Findings;
+
+static void visit_sum(const Layout *layout, Web *web, const Use *use, Flow flow, Findings *found) {
+    const Mnemonic *sum = use->instr->mnemonic, *product = web->product->mnemonic;
+    Place from = place_of(layout, web->product), to = place_of(layout, use->instr);
+    found->reaches_sum = true;
+    if (!flow.direct || from.stretch != to.stretch || sum->type != product->type ||
+        (sum->modifiers & MOD_FTZ) != (product->modifiers & (MOD_FTZ | MOD_SAT))) {
+        found->has_other_use = true;
+        return;
+    }
+    for (unsigned i = 0; i < web->addends->len; i++)
+        found->has_other_use |= g_array_index(web->addends, Addend, i).sum == use->instr;
+    found->uncertain |=
+        ir_is_guarded(use->instr) || from.guards != to.guards || use->instr->operand_count != 3;
+    Addend addend = {use->instr, use->operand->slot, flow.negated};
+    g_array_append_val(web->addends, addend);
+}
+
+static void visit_use(const Layout *layout, Web *web, const Use *use, Flow flow, GArray *flows,
+                      Findings *found) {
+    if (use->merge) {
+        const Node *node = use->merge->node;
+        for (unsigned p = 0; p < node->predecessor_count && p < LARGEST_WEB; p++)
+            cover(web, MAX(layout->block_ends[node->predecessors[p]->index], 1) - 1);
+        add_flow(flows, (Flow){use->merge, false, false});
+        return;
+    }
+    const Instr *instr = use->instr;
+    cover(web, place_of(layout, instr).position);
+    bool copies = instr->opcode == OP_MOV || instr->opcode == OP_NEG;
+    if (hides_sum(instr) || is_scaling(instr)) {
+        found->reaches_sum = true;
+        bool adjacent = flow.direct &&
+                        place_of(layout, instr).stretch == place_of(layout, web->product).stretch;
+        *(adjacent ? &found->uncertain : &found->has_other_use) = true;
+    } else if (use->operand->written) {
+        add_flow(flows, (Flow){use->operand->value, false, false});
+    } else if (is_loose_sum(instr)) {
+        visit_sum(layout, web, use, flow, found);
+    } else if (copies || instr->opcode == OP_SELP) {
+        found->uncertain |= copies && (ir_is_guarded(instr) || instr->operand_count != 2);
+        FOR_EACH_WRITE (result, instr)
+            add_flow(flows, (Flow){result->value, flow.negated != (instr->opcode == OP_NEG),
+                                   flow.direct && copies});
+        found->has_other_use |= !copies;
+    } else {
+        found->has_other_use = true;
+    }
+}
+
+static Web trace(const Layout *layout, Instr *product) {
+    unsigned position = place_of(layout, product).position;
+    Web web = {product, FATE_IRRELEVANT, g_array_new(FALSE, FALSE, sizeof(Addend)), position,
+               position};
+    g_autoptr(GArray) flows = g_array_new(FALSE, FALSE, sizeof(Flow));
+    FOR_EACH_WRITE (result, product)
+        add_flow(flows, (Flow){result->value, false, true});
+    Findings found = {0};
+    unsigned visits = 0;
+    for (unsigned i = 0; i < flows->len && visits <= LARGEST_WEB; i++) {
+        Flow flow = g_array_index(flows, Flow, i);
+        found.has_other_use |= !flow.direct && flow.value->live;
+        for (const Use *use = flow.value->uses; use && visits++ < LARGEST_WEB; use = use->next)
+            visit_use(layout, &web, use, flow, flows, &found);
+    }
+    if (visits > LARGEST_WEB) {
+        found.reaches_sum = found.has_other_use = true;
+        web.first = 0;
+        web.last = layout->code->len - 1;
+    }
+    Type type = product->mnemonic->type;
+    bool pinnable = product->opcode == OP_MUL && product->operand_count == 3 &&
+                    !ir_is_guarded(product) && (type == TYPE_F32 || type == TYPE_F64);
+    if (found.reaches_sum)
+        web.fate = !pinnable || found.uncertain ? FATE_FRAGILE
+                   : found.has_other_use        ? FATE_APART
+                                                : FATE_FUSED;
+    return web;
+}
+
+// Two webs feed one sum: only the first operand can be fused.
+static void settle_rivals(Web *a, unsigned operand_of_a, Web *b) {
+    if (a->fate == FATE_FUSED && b->fate == FATE_FUSED && a->addends->len == 1 &&
+        b->addends->len == 1)
+        (operand_of_a == 1 ? b : a)->fate = FATE_APART;
+    else
+        a->fate = b->fate = FATE_FRAGILE;
+}
+
+// Twice, since a web that turns fragile affects its other rivals.
+static void find_rivals(GArray *webs) {
+    for (int round = 0; round < 2; round++) {
+        g_autoptr(GHashTable) fed_by = g_hash_table_new(NULL, NULL);
+        for (Web *web = (Web *)webs->data; web < (Web *)webs->data + webs->len; web++)
+            for (unsigned i = 0; web->fate >= FATE_FUSED && i < web->addends->len; i++) {
+                Addend addend = g_array_index(web->addends, Addend, i);
+                Web *rival = g_hash_table_lookup(fed_by, addend.sum);
+                if (rival && rival != web)
+                    settle_rivals(web, addend.operand, rival);
+                g_hash_table_insert(fed_by, addend.sum, web);
+            }
+    }
+}
+
+static const char *rounded(const Builder *builder, const char *stem, const Mnemonic *like) {
+    g_autofree char *text = g_strconcat(stem, ".rn", like->modifiers & MOD_FTZ ? ".ftz" : "",
+                                        like->modifiers & MOD_SAT ? ".sat" : "", NULL);
+    return build_typed(builder, text, like->type);
+}
+
+static Operand negate_if(const Builder *builder, bool negate, Type type, Operand operand) {
+    return negate ? BUILD_RESULT(builder, type, build_typed(builder, "neg", type), operand)
+                  : operand;
+}
+
+static void fuse(Function *function, const Web *web) {
+    Type type = web->product->mnemonic->type;
+    Builder builder = build_before(function, web->product);
+    Operand factors[2];
+    for (int i = 0; i < 2; i++) {
+        factors[i] = web->product->operands[i + 1];
+        if (factors[i].kind == OPERAND_REGISTER)
+            factors[i] = build_copy(&builder, type, factors[i]);
+    }
+    for (unsigned i = 0; i < web->addends->len; i++) {
+        Addend addend = g_array_index(web->addends, Addend, i);
+        Instr *sum = addend.sum;
+        bool subtracts = sum->opcode == OP_SUB, second = addend.operand == 2;
+        builder = build_before(function, sum);
+        Operand factor =
+            negate_if(&builder, addend.negated != (subtracts && second), type, factors[0]);
+        Operand other =
+            negate_if(&builder, subtracts && !second, type, sum->operands[second ? 1 : 2]);
+        BUILD(&builder, rounded(&builder, "fma", sum->mnemonic), sum->operands[0], factor,
+              factors[1], other);
+        ir_remove(sum);
+    }
+}
+
+static void lay_out(Layout *layout) {
+    const Cfg *cfg = layout->cfg;
+    for (unsigned n = 0; n < cfg->count; n++) {
+        FOR_EACH_INSTR (instr, cfg->nodes[n].block) {
+            g_hash_table_insert(layout->positions, instr, GUINT_TO_POINTER(layout->code->len));
+            g_ptr_array_add(layout->code, instr);
+        }
+        layout->block_ends[n] = layout->code->len;
+    }
+    layout->places = g_new(Place, layout->code->len);
+    Place place = {0};
+    FOR_EACH_IN (Instr, instr, layout->code) {
+        place.stretch += !instr->previous || cost_has_slow_path(instr);
+        place.guards +=
+            (ir_is_guarded(instr) && instr->effects) || (instr->effects & EFFECT_OPAQUE);
+        layout->places[place.position] = place;
+        place.position++;
+    }
+}
+
+static bool is_product(const Instr *instr) {
+    return is_loose(instr, OP_MUL) || hides_product(instr);
+}
+
+static bool has_product(const Function *function) {
+    FOR_EACH_BLOCK (block, function)
+        FOR_EACH_INSTR (instr, block)
+            if (is_product(instr))
+                return true;
+    return false;
+}
+
+static void mark_fragile(const Layout *layout, const GArray *webs, bool pin) {
+    g_autofree int *opened = g_new0(int, layout->code->len + 1);
+    for (const Web *web = (Web *)webs->data; web < (Web *)webs->data + webs->len; web++)
+        if (web->fate == FATE_FRAGILE || !pin) {
+            opened[web->first]++;
+            opened[web->last + 1]--;
+        }
+    int open = 0;
+    for (unsigned position = 0; position < layout->code->len; position++)
+        if ((open += opened[position]))
+            ((Instr *)layout->code->pdata[position])->flags |= INSTR_FRAGILE;
+}
+
+// A fused product is left for dead-code removal.
+static void pin_web(Function *function, const Web *web) {
+    Builder builder = build_before(function, web->product);
+    if (web->fate == FATE_FUSED)
+        fuse(function, web);
+    web->product->mnemonic =
+        ir_mnemonic(function->module, rounded(&builder, "mul", web->product->mnemonic));
+}
+
+bool contraction_settle(Analyses *analyses, bool pin) {
+    if (!has_product(analyses->function))
+        return false;
+    analyses_values(analyses);
+    g_autoptr(GPtrArray) code = g_ptr_array_new();
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
+    g_autofree unsigned *block_ends = g_new(unsigned, analyses->cfg->count);
+    Layout layout = {analyses->function, analyses->cfg, code, NULL, positions, block_ends};
+    lay_out(&layout);
+
+    g_autoptr(GArray) webs = g_array_new(FALSE, FALSE, sizeof(Web));
+    FOR_EACH_IN (Instr, instr, code) {
+        if (!is_product(instr))
+            continue;
+        Web web = trace(&layout, instr);
+        if (web.fate == FATE_IRRELEVANT)
+            g_array_unref(web.addends);
+        else
+            g_array_append_val(webs, web);
+    }
+    find_rivals(webs);
+    mark_fragile(&layout, webs, pin);
+
+    bool matters = false;
+    for (Web *web = (Web *)webs->data; web < (Web *)webs->data + webs->len; web++) {
+        matters |= web->fate != FATE_FRAGILE;
+        if (pin && web->fate != FATE_FRAGILE)
+            pin_web(analyses->function, web);
+        g_array_unref(web->addends);
+    }
+    g_free(layout.places);
+    analyses_drop(analyses);
+    return matters;
+}

@@ -1,0 +1,79 @@
+#include "passes/cost.h"
+
+#include <math.h>
+
+enum {
+    FAST_APPROXIMATION = 2,
+    TRIPS_PER_LOOP = 8,
+    DEEPEST_WEIGHED = 4,
+};
+
+bool cost_has_slow_path(const Instr *instr) {
+    const Mnemonic *mnemonic = instr->mnemonic;
+    switch (instr->opcode) {
+    case OP_DIV:
+    case OP_REM:
+    case OP_RCP:
+    case OP_SQRT:
+        return type_is_float(mnemonic->type) ? !(mnemonic->modifiers & MOD_APPROX)
+                                             : type_bits(mnemonic->type) == 64;
+    default:
+        return false;
+    }
+}
+
+unsigned cost_of_instr(const Instr *instr) {
+    const Mnemonic *mnemonic = instr->mnemonic;
+    if (mnemonic->space == SPACE_PARAM || (mnemonic->type == TYPE_PRED && instr->opcode == OP_NOT))
+        return 0;
+    if (mnemonic->modifiers & MOD_APPROX)
+        return FAST_APPROXIMATION;
+    bool is_pair = !instr->effects && type_is_integer(mnemonic->type) &&
+                   type_bits(mnemonic->type) == 64 && instr->opcode == OP_MUL;
+    return opcode_cost(instr->opcode) * (is_pair ? 3 : 1);
+}
+
+unsigned cost_of_block(const Block *block) {
+    unsigned cost = 0;
+    FOR_EACH_INSTR (instr, block)
+        cost += cost_of_instr(instr);
+    return cost;
+}
+
+unsigned cost_of_region(const Region *region) {
+    unsigned cost = 0;
+    FOR_EACH_IN_REGION (instr, region)
+        cost += cost_of_instr(instr);
+    return cost;
+}
+
+bool cost_ptxas_predicates(const Region *step) {
+    unsigned cost = 0;
+    for (unsigned i = 1; i < step->count; i++)
+        FOR_EACH_INSTR (instr, step->nodes[i]->block) {
+            if (cost_has_slow_path(instr) || instr->opcode == OP_ATOM || instr->opcode == OP_RED ||
+                (instr->effects & EFFECT_WARP))
+                return false;
+            cost += cost_of_instr(instr);
+        }
+    return step->join && !step->leaves && cost <= COST_LONGEST_PREDICATED;
+}
+
+unsigned cost_latency(const Instr *instr) {
+    Space space = instr->mnemonic->space;
+    if (!(instr->effects & EFFECT_READS) || space == SPACE_PARAM || space == SPACE_CONST)
+        return 0;
+    return space == SPACE_SHARED || space == SPACE_LOCAL ? COST_SHARED_LATENCY
+                                                         : COST_GLOBAL_LATENCY;
+}
+
+unsigned cost_result_words(const Function *function, const Instr *instr) {
+    unsigned words = 0;
+    FOR_EACH_WRITE (operand, instr)
+        words += type_bits(ir_register(function, operand->reg)->type) > 32 ? 2 : 1;
+    return words;
+}
+
+double cost_frequency(const Node *node) {
+    return pow(TRIPS_PER_LOOP, node ? MIN(cfg_loop_depth(node), DEEPEST_WEIGHED) : 0);
+}

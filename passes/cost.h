@@ -1,0 +1,25 @@
+// The default cost model's knowledge of ptxas and the machine. Costs are in issue cycles.
+#pragma once
+
+#include "passes/region.h"
+
+enum {
+    COST_BRANCH = 8,              // the test, the jump and the reconvergence
+    COST_LONGEST_PREDICATED = 13, // what ptxas 13 predicates by itself for sm_90
+    COST_SHARED_LATENCY = 25,
+    COST_GLOBAL_LATENCY = 300,
+};
+
+unsigned cost_of_instr(const Instr *instr);
+unsigned cost_of_block(const Block *block);
+unsigned cost_of_region(const Region *region);
+// Whether ptxas expands it with a branch to a subroutine, which ends the scheduling window.
+bool cost_has_slow_path(const Instr *instr);
+// Whether ptxas would turn the guarded part of a step into predicated code by itself.
+bool cost_ptxas_predicates(const Region *step);
+// How long a result takes to arrive; 0 for what is no load, or comes from the constant bank.
+unsigned cost_latency(const Instr *instr);
+// 32-bit registers.
+unsigned cost_result_words(const Function *function, const Instr *instr);
+// A guess at how often a block runs, for ranking.
+double cost_frequency(const Node *node);

@@ -1,0 +1,167 @@
+// hoist-loads: issues loads together, ahead of the branches and divisions between them.
+//
+//     x = a[i]; if (x) f(b[x]);            x = a[i]; y = a[j];
+//     y = a[j]; if (y) f(b[y]);     =>     @x u = b[x]; @y v = b[y];
+//                                          if (x) f(u); if (y) f(v);
+//
+// Where only possible aliasing is in the way, the addresses are compared at run time, and the
+// original code runs if they overlap.
+#include "passes/cost.h"
+#include "passes/lift.h"
+#include "passes/version.h"
+
+enum { WORDS };
+enum { DEFAULT_WORDS = 24, MOST_DEPTHS = 32, MOST_CHECKED = 16 };
+
+typedef struct {
+    Region region;
+    Lifter *lifter;
+    Operand safe;
+} Job;
+
+// Counts waits for memory: one for each depth of load in each stretch that ptxas schedules alone.
+typedef struct {
+    uint32_t in_stretch, in_all; // sets of depths
+    unsigned before, after;      // cycles
+    unsigned delayed;            // loads in a later stretch than the first
+    unsigned checked;
+    bool past_first_stretch;
+    Reason obstacle;
+} Waits;
+
+static void rewrite(Function *function, void *data) {
+    Job *job = data;
+    if (job->safe.kind == OPERAND_INTEGER) {
+        lifter_commit(job->lifter, &job->region);
+        return;
+    }
+    Block *head = job->region.nodes[0]->block;
+    Builder builder = {function, head, NULL, job->region.start};
+    lifter_emit(job->lifter, &job->region);
+    Version fast = version_detach(function, &job->region);
+    Version original = version_copy(function, fast, NULL);
+    version_mark_fallback(original);
+    lifter_replace_originals(job->lifter, &job->region);
+    version_dispatch(&builder, operand_not(job->safe), false, original.blocks[0], fast.blocks[0]);
+}
+
+static void count_wait(Waits *waits, unsigned depth, unsigned latency) {
+    uint32_t bit = 1U << MIN(depth, MOST_DEPTHS - 1);
+    waits->before += waits->in_stretch & bit ? 0 : latency;
+    waits->after += waits->in_all & bit ? 0 : latency;
+    waits->in_stretch |= bit;
+    waits->in_all |= bit;
+}
+
+static void try_load(Job *job, Instr *load, bool may_version, Waits *waits) {
+    const Instr *copy;
+    Reason reason = lift_instr(job->lifter, load, 0, &copy);
+    if (reason == REASON_MAY_ALIAS && may_version && waits->checked < MOST_CHECKED) {
+        reason = lift_load_checked(job->lifter, load, &copy, &job->safe);
+        waits->checked += !reason;
+        // ptxas cannot move it over the store either.
+        waits->in_stretch = reason ? waits->in_stretch : 0;
+    }
+    waits->delayed += waits->past_first_stretch || reason || waits->checked;
+    if (reason) {
+        waits->obstacle = waits->obstacle ? waits->obstacle : reason;
+        return;
+    }
+    slice_keep(lifter_slice(job->lifter), copy);
+    count_wait(waits, slice_depth(lifter_slice(job->lifter), copy), cost_latency(load));
+}
+
+static bool is_plain_load(const Instr *instr) {
+    return instr->opcode == OP_LD && cost_latency(instr);
+}
+
+static Waits lift_loads(const Chain *chain, unsigned from, unsigned to, Job *job) {
+    Waits waits = {0};
+    bool may_version = !version_legality(&job->region, ACROSS_COUNT);
+    for (unsigned s = from; s < to; s++) {
+        Region step = chain->steps[s];
+        step.start = s == from ? job->region.start : step.start;
+        // Loads from an unrolled loop are worth placing even where ptxas might do it too.
+        bool splits = !cost_ptxas_predicates(&step) || step.nodes[0]->block->unrolled;
+        FOR_EACH_IN_REGION (instr, &step) {
+            if (is_plain_load(instr))
+                try_load(job, instr, may_version, &waits);
+            waits.past_first_stretch |= !instr->next || cost_has_slow_path(instr);
+            if (cost_has_slow_path(instr) || (splits && !instr->next))
+                waits.in_stretch = 0;
+        }
+    }
+    return waits;
+}
+
+static unsigned loaded_words(const Function *function, const Region *step) {
+    unsigned words = 0;
+    FOR_EACH_IN_REGION (instr, step)
+        words += is_plain_load(instr) ? cost_result_words(function, instr) : 0;
+    return words;
+}
+
+// The first load of the step's first block, or else its branch.
+static Instr *first_anchor(const Region *step) {
+    FOR_EACH_INSTR (instr, step->nodes[0]->block)
+        if (is_plain_load(instr) && !(instr->flags & INSTR_FRAGILE))
+            return instr;
+    Instr *terminator = ir_terminator(step->nodes[0]->block);
+    return terminator && !(terminator->flags & INSTR_FRAGILE) ? terminator : NULL;
+}
+
+static unsigned try_window(PassContext *context, const Chain *chain, unsigned from) {
+    Instr *anchor = first_anchor(&chain->steps[from]);
+    unsigned words = loaded_words(context->function, &chain->steps[from]), to = from + 1;
+    if (!anchor || !words)
+        return to;
+    Candidate candidate =
+        pass_candidate(context, anchor, context->options->caution ? 8 : DEFAULT_WORDS, 0);
+    for (unsigned next = to; next < chain->count; next++) {
+        unsigned more = loaded_words(context->function, &chain->steps[next]);
+        if ((words += more) > (unsigned)candidate.arguments[WORDS])
+            break;
+        to = more ? next + 1 : to;
+    }
+    // All the loads lie under one branch: they are better gathered just below it.
+    if (to == from + 1 && !is_plain_load(anchor) && to == chain->count)
+        return to;
+    Job job = {.region = region_of_steps(chain, from, to), .safe = operand_integer(1)};
+    job.region.start = anchor;
+    g_autoptr(Lifter) lifter = job.lifter = lifter_new(context, &job.region, LIFT_ALL_LOADS);
+    Waits waits = lift_loads(chain, from, to, &job);
+    bool gains = waits.before > waits.after,
+         fits = loaded_words(context->function, &chain->steps[from]) <=
+                (unsigned)candidate.arguments[WORDS];
+    if (!waits.delayed)
+        return to;
+    slice_keep_operand(lifter_slice(lifter), job.safe);
+    candidate.legality = gains ? LEGAL : waits.obstacle;
+    candidate.growth = waits.checked ? region_instr_count(&job.region) : 0;
+    // Other warps hide part of each wait, and the lifted work now runs on every path.
+    candidate.gain =
+        fits ? (waits.before - waits.after) / 4.0 - slice_cost(lifter_slice(lifter)) : 0;
+    if (pass_decide(context, &candidate, "%u load%s behind a branch, a division or a store",
+                    waits.delayed, waits.delayed == 1 ? " waits" : "s wait")) {
+        lifter_retain(context, &lifter);
+        pass_schedule(context, rewrite, &job, sizeof job);
+        region_claim(context, &job.region);
+    }
+    return to;
+}
+
+static void visit(PassContext *context, const Chain *chain) {
+    for (unsigned from = 0; from < chain->count;)
+        from = try_window(context, chain, from);
+}
+
+static void run(PassContext *context) {
+    region_walk_chains(context, visit);
+}
+
+const Pass pass_hoist_loads = {
+    .name = "hoist-loads",
+    .summary = "issues loads early across branches, under their own path predicates",
+    .parameters = {{"words", CHOICES(8, 12, 16, 24, 48, 96)}},
+    .run = run,
+};

@@ -1,0 +1,107 @@
+// skip-rare: keeps real branches round rarely true code, which ptxas would predicate.
+//
+//     if (a) A;              if (a | b | c) { the original }
+//     if (b) B;       =>
+//     if (c) C;
+//
+// Every form of this loses on dense data, so it needs a hint or a measurement. A lone test gets
+// frequency pragmas instead, where the PTX version has them.
+#include "passes/assume.h"
+#include "passes/cost.h"
+
+enum { GROUP };
+enum { DEFAULT_GROUP = 4, FREQUENCY_VERSION = 90, SHORTEST_WORTH_SKIPPING = 3 };
+
+typedef struct {
+    Block *hot, *cold;
+} Lone;
+
+static void add_frequencies(Function *function G_GNUC_UNUSED, void *data) {
+    const Lone *lone = data;
+    lone->cold->pragmas = "\t.pragma \"frequency 1\";\n";
+    if (!lone->hot->pragmas)
+        lone->hot->pragmas = "\t.pragma \"frequency 1000\";\n";
+}
+
+static bool is_hinted(const Region *step) {
+    for (unsigned i = 1; i < step->count; i++)
+        if (step->nodes[i]->block->rare && step->nodes[i]->block->first)
+            return true;
+    return false;
+}
+
+static double skipped_cost(const Region *step) {
+    Region guarded = *step;
+    guarded.start = NULL;
+    return cost_ptxas_predicates(step) ? cost_of_region(&guarded) : COST_BRANCH / 2.0;
+}
+
+static Reason check_pragmas(const Function *function) {
+    if (function->module->version < FREQUENCY_VERSION)
+        return REASON_OLD_PTX;
+    return LEGAL;
+}
+
+static void try_lone(PassContext *context, const Region *step) {
+    Lone lone = {step->nodes[0]->block, step_guarded_entry(step)};
+    if (!is_hinted(step) || !cost_ptxas_predicates(step) || lone.cold->pragmas)
+        return;
+    Candidate candidate = pass_candidate(context, branch_of(step->nodes[0]), DEFAULT_GROUP, 0);
+    candidate.legality = check_pragmas(context->function);
+    candidate.gain = skipped_cost(step) - SHORTEST_WORTH_SKIPPING;
+    if (pass_decide(context, &candidate, "every warp issues this rarely needed code"))
+        pass_schedule(context, add_frequencies, &lone, sizeof lone);
+}
+
+static unsigned try_group(PassContext *context, const Chain *chain, unsigned from) {
+    const Region *first = &chain->steps[from];
+    Candidate candidate = pass_candidate(context, branch_of(first->nodes[0]), DEFAULT_GROUP, 0);
+    unsigned to = from;
+    while (to < chain->count && to - from < (unsigned)candidate.arguments[GROUP] &&
+           step_guarded_entry(&chain->steps[to]) &&
+           is_hinted(&chain->steps[to]) == is_hinted(first))
+        to++;
+    Region region = region_of_steps(chain, from, to);
+    region.start = branch_of(first->nodes[0]);
+    g_auto(FastPath) path = assume_begin(context, &region, LIFT_ALL_LOADS);
+    path.fallback = FALLBACK_IS_RARE;
+    double skipped = 0;
+    unsigned step = from;
+    for (unsigned index = 0; step < to; index += chain->steps[step++].count) {
+        const Region *hammock = &chain->steps[step];
+        if (assume_branch(&path, index,
+                          step_guarded_entry(hammock) != hammock->nodes[0]->block->taken))
+            break;
+        skipped += skipped_cost(hammock);
+    }
+    if (step - from < 2) {
+        try_lone(context, first);
+        return from + 1;
+    }
+    path.region.count = region_of_steps(chain, from, step).count;
+    assume_prove(context, &path, &candidate);
+    candidate.gain = is_hinted(first) ? skipped - SHORTEST_WORTH_SKIPPING : 0;
+    candidate.if_declined = is_hinted(first) ? LEGAL : REASON_NEEDS_HINT;
+    if (pass_decide(context, &candidate, "every warp pays for %u tests in a row, true or not",
+                    step - from)) {
+        region_claim(context, &path.region);
+        assume_schedule(context, &path);
+    }
+    return step;
+}
+
+static void visit(PassContext *context, const Chain *chain) {
+    for (unsigned from = 0; from < chain->count;)
+        from = step_guarded_entry(&chain->steps[from]) ? try_group(context, chain, from) : from + 1;
+}
+
+static void run(PassContext *context) {
+    region_walk_chains(context, visit);
+}
+
+const Pass pass_skip_rare = {
+    .name = "skip-rare",
+    .summary = "real branches round rarely true code that ptxas would predicate",
+    .parameters = {{"group", CHOICES(2, 3, 4, 5, 7, 10)}},
+    .run = run,
+};

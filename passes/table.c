@@ -1,0 +1,31 @@
+#include "passes/pass.h"
+
+#include <string.h>
+
+static const Pass *const passes[] = {
+#define PASS(name) &pass_##name,
+#include "passes/passes.def"
+};
+
+unsigned pass_count(void) {
+    return G_N_ELEMENTS(passes);
+}
+
+const Pass *pass_at(unsigned index) {
+    return passes[index];
+}
+
+const Pass *pass_named(const char *name) {
+    for (unsigned i = 0; i < pass_count(); i++)
+        if (!strcmp(passes[i]->name, name))
+            return passes[i];
+    return NULL;
+}
+
+PassSet pass_set_named(const char *name) {
+    PassSet set = 0;
+    for (unsigned i = 0; i < pass_count(); i++)
+        if (!strcmp(passes[i]->name, name) || !g_strcmp0(passes[i]->part_of, name))
+            set |= (PassSet)1 << i;
+    return set;
+}

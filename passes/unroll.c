@@ -1,0 +1,83 @@
+// unroll: gives hoist-loads several trips of a loop to work on.
+//
+//     do { body } while (more);     =>     while (the next n trips all happen) { body ... body }
+//                                          if (more) do { body } while (more);
+//
+// Whether the trips happen is found by running the exit test ahead, so no trip count is needed.
+#include "passes/assume.h"
+#include "passes/cost.h"
+
+enum { TRIPS };
+enum { WANTED_WORDS = 16, MOST_DEFAULT_TRIPS = 8, LARGEST_PAYING_BODY = 768 };
+
+typedef struct {
+    unsigned words;  // of loads from global memory that later trips could issue now
+    Reason obstacle; // for the first that they could not
+    bool branches;
+} Body;
+
+static Body survey(PassContext *context, const Region *region) {
+    Body body = {.branches = region->count > 1};
+    g_autoptr(Lifter) lifter = lifter_new(context, region, LIFT_ALL_LOADS);
+    FOR_EACH_IN_REGION (instr, region) {
+        body.branches |= cost_has_slow_path(instr);
+        if (instr->opcode != OP_LD || cost_latency(instr) != COST_GLOBAL_LATENCY)
+            continue;
+        const Instr *now, *next;
+        Reason reason = lift_instr(lifter, instr, 0, &now);
+        reason = reason ? reason : lift_instr(lifter, instr, 1, &next);
+        // Aliasing is left to hoist-loads' run-time test, as long as the address is known.
+        Operand address;
+        if (reason == REASON_MAY_ALIAS && !lift_operand(lifter, ir_address(instr), 1, &address))
+            reason = LEGAL;
+        else if (!reason &&
+                 slice_depth(lifter_slice(lifter), next) > slice_depth(lifter_slice(lifter), now))
+            reason = REASON_DEPENDS_ON_LOAD;
+        body.words += reason ? 0 : cost_result_words(context->function, instr);
+        body.obstacle = body.obstacle ? body.obstacle : reason;
+    }
+    return body;
+}
+
+static int default_trips(const PassContext *context, const Region *region, unsigned words) {
+    unsigned trips = MOST_DEFAULT_TRIPS >> MIN(context->options->caution, 2);
+    while (trips > 1 &&
+           (trips * words > WANTED_WORDS || trips * cost_of_region(region) > LARGEST_PAYING_BODY))
+        trips /= 2;
+    return (int)trips;
+}
+
+static void try_loop(PassContext *context, const Region *region) {
+    Body body = survey(context, region);
+    bool has_shared_load = false;
+    FOR_EACH_IN_REGION (instr, region)
+        has_shared_load |= instr->opcode == OP_LD && cost_latency(instr) == COST_SHARED_LATENCY;
+    if (!body.branches || (!body.words && !body.obstacle && !has_shared_load))
+        return;
+    int trips = default_trips(context, region, body.words);
+    Candidate candidate = pass_candidate(context, region_first_instr(region), MAX(trips, 2), 0);
+    g_auto(FastPath) path = assume_begin(context, region, LIFT_NO_LOADS);
+    path.trips = (unsigned)candidate.arguments[TRIPS];
+    path.fallback = FALLBACK_FINISHES;
+    candidate.legality = assume_may_unroll(context, region);
+    if (!candidate.legality && !body.words && !has_shared_load)
+        candidate.legality = body.obstacle;
+    if (!candidate.legality)
+        candidate.legality = assume_no_exit(&path);
+    assume_prove(context, &path, &candidate);
+    candidate.gain = body.words && trips > 1 ? COST_GLOBAL_LATENCY * (trips - 1.0) / trips / 4 : 0;
+    if (pass_decide(context, &candidate, "each trip of this loop waits for its own loads"))
+        assume_schedule(context, &path);
+}
+
+static void run(PassContext *context) {
+    region_walk_loops(context, try_loop);
+}
+
+const Pass pass_unroll = {
+    .name = "unroll",
+    .part_of = "hoist-loads",
+    .summary = "unrolls branchy loops, so that the loads of several trips can go out together",
+    .parameters = {{"trips", CHOICES(2, 4, 8, 16)}},
+    .run = run,
+};
