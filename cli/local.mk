@@ -5,7 +5,8 @@ libcli_la_SOURCES = cli/commands.h cli/arguments.c cli/output.c \
 	cli/report.c cli/report.h cli/dot.c \
 	cli/explain.c cli/explain.h cli/explain_facts.c cli/explain_text.c \
 	cli/launcher.c cli/launcher.h cli/stand_ins.c
-libcli_la_LIBADD = librewriter.la
+libcli_la_SOURCES += cli/session.c cli/session.h cli/capture.c cli/check.c cli/profile.c cli/tune.c
+libcli_la_LIBADD = libruntime.la librewriter.la
 
 bin_PROGRAMS += ptxopt
 ptxopt_SOURCES = cli/main.c

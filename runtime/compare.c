@@ -64,3 +64,28 @@ uint64_t compare_hash(GBytes *bytes) {
         hash = (hash ^ data[i]) * 0x100000001b3;
     return hash;
 }
+
+#define DIFFERENCE_FIELDS "{ss sI sI ss ss}"
+
+json_t *difference_to_json(const Difference *difference) {
+    if (!difference)
+        return json_null();
+    return json_pack(DIFFERENCE_FIELDS, "buffer", difference->buffer, "offset",
+                     (json_int_t)difference->offset, "count", (json_int_t)difference->count,
+                     "expected", difference->expected, "actual", difference->actual);
+}
+
+Difference *difference_from_json(json_t *json) {
+    const char *buffer = NULL;
+    const char *expected = NULL;
+    const char *actual = NULL;
+    json_int_t offset = 0;
+    json_int_t count = 0;
+    if (json_unpack(json, DIFFERENCE_FIELDS, "buffer", &buffer, "offset", &offset, "count", &count,
+                    "expected", &expected, "actual", &actual) != 0)
+        return NULL;
+    Difference *difference = g_new(Difference, 1);
+    *difference = (Difference){g_strdup(buffer), (uint64_t)offset, (uint64_t)count,
+                               g_strdup(expected), g_strdup(actual)};
+    return difference;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 
 #include "runtime/element.h"
 
@@ -25,6 +26,9 @@ void difference_free(Difference *difference);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Difference, difference_free)
 // "buffer out, offset 12: 0x00000005 (5) against 0x00000006 (6); 3 elements differ".
 char *difference_text(const Difference *difference);
+// NULL and null stand for each other.
+json_t *difference_to_json(const Difference *difference);
+Difference *difference_from_json(json_t *json);
 
 // 64-bit FNV-1a.
 uint64_t compare_hash(GBytes *bytes);
