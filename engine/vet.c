@@ -29,6 +29,25 @@ Resources vet_read(const Assembly *assembly, const Function *kernel) {
                   : (Resources){0};
 }
 
+// Pinning can shift ptxas's choice of registers, so equal code is too much to ask. A pair that we
+// fuse and ptxas does not, or the reverse, shows in how many of each float instruction there are.
+static bool same_float_instructions(GBytes *a, GBytes *b, unsigned sm) {
+    // The low nine bits of each 16-byte instruction, from Volta to Hopper.
+    enum { FIRST_SM = 70, LAST_SM = 90, INSTRUCTION_BYTES = 16, OPCODES = 512 };
+    enum { FMUL = 0x20, FADD = 0x21, FFMA = 0x23, DMUL = 0x28, DADD = 0x29, DFMA = 0x2b };
+    if (sm < FIRST_SM || sm > LAST_SM)
+        return g_bytes_equal(a, b);
+    long surplus[OPCODES] = {0};
+    for (int side = 0; side < 2; side++) {
+        gsize size;
+        const guint8 *code = g_bytes_get_data(side ? b : a, &size);
+        for (gsize at = 0; at + INSTRUCTION_BYTES <= size; at += INSTRUCTION_BYTES)
+            surplus[(code[at] | code[at + 1] << 8) % OPCODES] += side ? -1 : 1;
+    }
+    return !(surplus[FMUL] || surplus[FADD] || surplus[FFMA] || surplus[DMUL] || surplus[DADD] ||
+             surplus[DFMA]);
+}
+
 bool vet_originals(const Ptxas *ptxas, Baseline *baselines, unsigned count, unsigned *runs,
                    GError **error) {
     const Module *module = baselines[0].kernel->module;
@@ -48,8 +67,9 @@ bool vet_originals(const Ptxas *ptxas, Baseline *baselines, unsigned count, unsi
         const KernelReport *before = report_of(original, baseline->kernel),
                            *after = report_of(with_pins, baseline->kernel);
         baseline->resources = vet_read(original, baseline->kernel);
-        baseline->pinning_is_exact = before && after && before->code && after->code &&
-                                     g_bytes_equal(before->code, after->code);
+        baseline->pinning_is_exact =
+            before && after && before->code && after->code &&
+            same_float_instructions(before->code, after->code, vet_sm(ptxas, module));
     }
     return original;
 }

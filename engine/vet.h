@@ -9,7 +9,7 @@ typedef struct {
     bool try_pinning;
     // The answers.
     Resources resources;
-    bool pinning_is_exact; // the pinned kernel has the original's machine code
+    bool pinning_is_exact; // see passes/contraction.h
 } Baseline;
 
 // The kernels must be of one module, and in its order. Adds to `*runs`.

@@ -100,6 +100,22 @@ static bool is_scaling(const Instr *instr) {
     return false;
 }
 
+static bool is_product(const Instr *instr) {
+    return is_loose(instr, OP_MUL) || hides_product(instr);
+}
+
+static bool scales_product(const Instr *instr) {
+    if (!is_scaling(instr))
+        return false;
+    FOR_EACH_READ (operand, instr) {
+        const Operand *source = value_source(operand);
+        const Instr *maker = source->kind == OPERAND_REGISTER ? source->value->instr : NULL;
+        if (maker && maker->block == instr->block && (is_product(maker) || maker->opcode == OP_NEG))
+            return true;
+    }
+    return false;
+}
+
 static Place place_of(const Layout *layout, const Instr *instr) {
     return layout->places[GPOINTER_TO_UINT(g_hash_table_lookup(layout->positions, instr))];
 }
@@ -176,7 +192,7 @@ static Web trace(const Layout *layout, Instr *product) {
     g_autoptr(GArray) flows = g_array_new(FALSE, FALSE, sizeof(Flow));
     FOR_EACH_WRITE (result, product)
         add_flow(flows, (Flow){result->value, false, true});
-    Findings found = {0};
+    Findings found = {.uncertain = scales_product(product)};
     unsigned visits = 0;
     for (unsigned i = 0; i < flows->len && visits <= LARGEST_WEB; i++) {
         Flow flow = g_array_index(flows, Flow, i);
@@ -249,11 +265,11 @@ static void fuse(Function *function, const Web *web) {
         bool subtracts = sum->opcode == OP_SUB, second = addend.operand == 2;
         builder = build_before(function, sum);
         Operand factor =
-            negate_if(&builder, addend.negated != (subtracts && second), type, factors[0]);
+            negate_if(&builder, addend.negated != (subtracts && second), type, factors[1]);
         Operand other =
             negate_if(&builder, subtracts && !second, type, sum->operands[second ? 1 : 2]);
-        BUILD(&builder, rounded(&builder, "fma", sum->mnemonic), sum->operands[0], factor,
-              factors[1], other);
+        BUILD(&builder, rounded(&builder, "fma", sum->mnemonic), sum->operands[0], factors[0],
+              factor, other);
         ir_remove(sum);
     }
 }
@@ -276,10 +292,6 @@ static void lay_out(Layout *layout) {
         layout->places[place.position] = place;
         place.position++;
     }
-}
-
-static bool is_product(const Instr *instr) {
-    return is_loose(instr, OP_MUL) || hides_product(instr);
 }
 
 static bool has_product(const Function *function) {

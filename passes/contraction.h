@@ -10,7 +10,7 @@
 //   An add of two fusible products fuses its first operand.
 //
 // Pinning writes that outcome down, as fma.rn or mul.rn, after which any rewrite is safe. The
-// engine trusts it only if the pinned kernel assembles to the very same machine code.
+// engine trusts it only if ptxas gives the pinned kernel the original's float instructions.
 //
 // What cannot be pinned is marked INSTR_FRAGILE from the product to its last use, and passes leave
 // that stretch in its shape: guards on or between the two, half types, the multiplies inside

@@ -7,6 +7,8 @@
 #include "passes/cost.h"
 
 enum { MOST_TERMS = 12, MOST_EXPANDED = 48, WORD_BITS = 32 };
+// ptxas folds a shift and an add into one instruction itself.
+enum { LEAST_SAVING = 2 };
 
 // coefficient * (operand & mask)
 typedef struct {
@@ -208,7 +210,7 @@ static void try_loop(PassContext *context, const Region *region) {
         Address address = {.access = instr};
         if (!operand || operand->kind != OPERAND_REGISTER || (instr->effects & EFFECT_OPAQUE) ||
             instr->mnemonic->space != SPACE_SHARED || !expand(context, region->loop, &address) ||
-            saving(&address) <= 0)
+            saving(&address) < LEAST_SAVING)
             continue;
         saved += saving(&address);
         g_array_append_val(addresses, address);
@@ -216,7 +218,7 @@ static void try_loop(PassContext *context, const Region *region) {
     if (!addresses->len)
         return;
     Candidate candidate = pass_candidate(context, region_first_instr(region), 0, 0);
-    // ptxas folds a shift and an add into one instruction itself, and does well in straight loops.
+    // In a straight loop ptxas does well alone.
     candidate.gain = region->count > 1 ? saved - 2.0 * addresses->len : 0;
     if (!pass_decide(context, &candidate,
                      "each trip spends %d instructions too many on shared-memory addresses", saved))

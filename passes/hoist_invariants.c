@@ -10,7 +10,7 @@
 #include "passes/matrix.h"
 #include "passes/warp.h"
 
-enum { MOST_ANCHORS = 12, MOST_PAYING_ANCHORS = 8 };
+enum { MOST_ANCHORS = 16, MOST_PAYING_ANCHORS = 12 };
 
 typedef struct {
     Operand *use;

@@ -106,8 +106,8 @@ static void rewrite(Function *function, void *data) {
                 convert_instr(&builder, instr, *treatment++, predicates[i]);
         }
         pass_on(&builder, region, block, predicates[i], guard, predicates, derived);
+        block->taken = NULL;
     }
-    head->taken = NULL;
     head->fallthrough = region->join;
 }
 

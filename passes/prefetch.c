@@ -33,7 +33,7 @@ static void rewrite(Function *function, void *data) {
     Builder top = {function, header, header->first, job->loads[0].load};
     slice_emit(lifter_slice(job->first), &before);
 
-    // Each result has three homes: just loaded, carried round the loop, and this trip's.
+    // The first trip's result registers carry the values round the loop.
     Instr *current[MOST_LOADS];
     for (unsigned i = 0; i < job->count; i++) {
         current[i] = ir_instr_copy(function, job->loads[i].first);
@@ -41,10 +41,13 @@ static void rewrite(Function *function, void *data) {
             result->reg = build_copy(&top, ir_register(function, result->reg)->type, *result).reg;
     }
     slice_emit(lifter_slice(job->next), &top);
-    for (unsigned i = 0; i < job->count; i++) {
-        const Ahead *ahead = &job->loads[i];
+    for (const Ahead *ahead = job->loads; ahead < job->loads + job->count; ahead++) {
+        // Straight into them: a mov from the load would wait for it.
+        Instr *load = ir_instr_copy(function, ahead->next);
         FOR_EACH_WRITE (carried, ahead->first)
-            build_move(&top, carried->reg, ahead->next->operands[carried - ahead->first->operands]);
+            load->operands[carried - ahead->first->operands].reg = carried->reg;
+        top.origin = ahead->load;
+        build_insert(&top, load);
     }
     for (unsigned i = 0; i < job->count; i++)
         lift_replace(function, job->loads[i].load, current[i]);
@@ -164,7 +167,8 @@ static void try_loop(PassContext *context, const Region *region) {
         job.loads[job.count++] = ahead;
         latency = MAX(latency, cost_latency(instr));
         slice_keep(lifter_slice(first), ahead.first);
-        slice_keep(lifter_slice(next), ahead.next);
+        FOR_EACH_READ (operand, ahead.next)
+            slice_keep_operand(lifter_slice(next), *operand);
     }
     if (!job.count && !obstacle)
         return;
