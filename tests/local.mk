@@ -2,6 +2,13 @@ EXTRA_DIST += tests/ptx tests/generator/collectives.rules tests/generator/floats
 	tests/generator/flow.rules tests/generator/kernel.rules tests/generator/loops.rules \
 	tests/generator/memory.rules tests/generator/values.rules
 
+# tests/fuzz/run builds it, with clang.
+EXTRA_DIST += tests/fuzz/run
+EXTRA_PROGRAMS = tests/fuzzer
+tests_fuzzer_SOURCES = tests/fuzz/target.c
+tests_fuzzer_LDADD = librewriter.la
+tests_fuzzer_LDFLAGS = -Xcompiler -fsanitize=fuzzer
+
 ORACLE_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS) -DTEST_ROOT='"$(abs_top_srcdir)"'
 ORACLE_LIBS = tests/liboracle.la libruntime.la librewriter.la $(CMOCKA_LIBS)
 
@@ -31,11 +38,16 @@ tests_liboracle_la_SOURCES = \
 	tests/support/judge.c tests/support/judge.h \
 	tests/support/unit.c tests/support/unit.h
 
-ORACLE_TESTS = tests/interpreter_test tests/traps_test tests/differential_test
+ORACLE_TESTS = tests/analysis_test tests/corpus_test tests/differential_test tests/examples_test \
+	tests/interpreter_test tests/parser_test tests/traps_test
 check_PROGRAMS += $(ORACLE_TESTS)
 TESTS += $(ORACLE_TESTS)
 
+tests_analysis_test_LDADD = $(ORACLE_LIBS)
+tests_corpus_test_LDADD = $(ORACLE_LIBS)
+tests_examples_test_LDADD = $(ORACLE_LIBS)
 tests_interpreter_test_LDADD = $(ORACLE_LIBS)
+tests_parser_test_LDADD = $(ORACLE_LIBS)
 tests_traps_test_LDADD = $(ORACLE_LIBS)
 tests_differential_test_LDADD = $(ORACLE_LIBS)
 tests_differential_test_SOURCES = \

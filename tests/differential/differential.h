@@ -6,7 +6,7 @@
 #include "tests/support/judge.h"
 #include "toolchain/ptxas.h"
 
-enum { MAX_PASSES = 32, EXIT_SKIPPED = 77 };
+enum { MAX_PASSES = 32 };
 
 typedef struct {
     uint32_t first, count;

@@ -104,7 +104,7 @@ static void *prepare_all(void *data) {
 static void check_interpreter(Bench *bench, const Job *job, Replay *replay) {
     g_autoptr(Aftermath) real = g_new(Aftermath, 1);
     *real = (Aftermath){g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
-                        job->interpreted->ordered_traffic};
+                        .ordered_traffic = job->interpreted->ordered_traffic};
     FOR_EACH_IN (Buffer, buffer, job->launch->buffers)
         g_ptr_array_add(real->buffers, replay_result(replay, buffer->name, NULL));
     g_autofree char *difference = aftermath_difference(real, job->interpreted);

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "tests/differential/differential.h"
+#include "tests/support/files.h"
 
 enum { DEFAULT_COUNT = 2000, ENOUGH_TO_JUDGE_SHARES = 500, LEAST_PERCENT = 5 };
 

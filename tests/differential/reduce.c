@@ -22,7 +22,7 @@ static bool still_fails(const char *text, const Trial *trial, const Recipe *reci
     Trial brief = *trial;
     brief.max_steps /= 20;
     g_autoptr(Subject) subject = kernel ? subject_new(kernel, &brief, NULL) : NULL;
-    if (!subject)
+    if (!subject || subject->expected->guessed)
         return false;
     subject->trial = trial;
     g_autoptr(Ruling) ruling = judge(subject, recipe);

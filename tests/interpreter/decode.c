@@ -292,6 +292,9 @@ Program *program_decode(const Function *kernel) {
     g_autoptr(GHashTable) specials = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) addresses = g_hash_table_new(NULL, NULL);
     Decoder decoder = {program, forms, constants, specials, addresses, VARIABLE_GAP, 0};
+    // Addresses follow the declarations, so that moving code does not change them.
+    FOR_EACH_IN (Symbol, variable, kernel->variables)
+        address_of(&decoder, &(Frame){0}, variable);
     decode_function(&decoder, kernel, NULL);
     Op end = {&jump_form, .flow = FLOW_EXIT};
     g_array_append_val(program->ops, end);

@@ -20,7 +20,7 @@ static uint64_t high_product(Scalar type, uint64_t a, uint64_t b) {
 
 static uint64_t unspecified(Warp *warp, unsigned lane) {
     warp->unspecified |= lane_bit(lane);
-    return 0;
+    return warp->machine->junk;
 }
 
 static uint64_t reverse_bits(Scalar type, uint64_t value) {

@@ -55,6 +55,7 @@ void trial_add_value(Trial *trial, uint64_t value);
 typedef struct {
     GPtrArray *buffers;       // GBytes
     uint64_t ordered_traffic; // a digest of each thread's sequence of volatile and atomic accesses
+    bool guessed;             // a branch followed an unset value, though to no effect
 } Aftermath;
 
 Aftermath *interpret(const Function *kernel, const Trial *trial, GError **error);

@@ -39,6 +39,7 @@ static bool fill_special(const Warp *warp, const char *name, uint64_t *row) {
 
 static void start_warp(Warp *warp) {
     const Program *program = warp->machine->program;
+    memset(warp->rows, (uint8_t)warp->machine->junk, program->row_count * sizeof(Row));
     memset(warp->unset, 0xff, program->row_count * sizeof *warp->unset);
     for (unsigned i = 0; i < program->presets->len; i++) {
         const Preset *preset = &g_array_index(program->presets, Preset, i);
@@ -80,7 +81,7 @@ static void run_grid(Machine *machine) {
     unsigned count = (machine->threads + LANES - 1) / LANES, rows = machine->program->row_count;
     g_autofree Warp *warps = g_new0(Warp, count);
     for (unsigned i = 0; i < count; i++) {
-        warps[i] = (Warp){machine, i, g_new0(Row, rows), .unset = g_new(LaneMask, rows)};
+        warps[i] = (Warp){machine, i, g_new(Row, rows), .unset = g_new(LaneMask, rows)};
         memory_start_warp(&warps[i]);
     }
     const unsigned *grid = machine->trial->grid;
@@ -108,6 +109,18 @@ static bool is_launchable(const Function *kernel, const Trial *trial, unsigned t
     return threads <= LANES * LANES && trial->argument_count == kernel->parameters->len;
 }
 
+static Aftermath *run_with_junk(Machine *machine, const Function *kernel, GError **error) {
+    if (memory_open(machine, kernel))
+        run_grid(machine);
+    g_autoptr(Aftermath) aftermath = g_new(Aftermath, 1);
+    *aftermath = (Aftermath){memory_close(machine), machine->ordered_traffic, machine->guessed};
+    if (machine->error) {
+        g_propagate_error(error, machine->error);
+        return NULL;
+    }
+    return g_steal_pointer(&aftermath);
+}
+
 Aftermath *interpret(const Function *kernel, const Trial *trial, GError **error) {
     unsigned threads = trial->block[0] * trial->block[1] * trial->block[2];
     if (!is_launchable(kernel, trial, threads)) {
@@ -117,14 +130,17 @@ Aftermath *interpret(const Function *kernel, const Trial *trial, GError **error)
     }
     g_autoptr(Program) program = program_decode(kernel);
     program_fuse(program);
-    Machine machine = {.program = program, .trial = trial, .threads = threads};
-    if (memory_open(&machine, kernel))
-        run_grid(&machine);
-    g_autoptr(Aftermath) aftermath = g_new(Aftermath, 1);
-    *aftermath = (Aftermath){memory_close(&machine), machine.ordered_traffic};
-    if (machine.error) {
-        g_propagate_error(error, machine.error);
-        return NULL;
-    }
-    return g_steal_pointer(&aftermath);
+    Machine machine = {program, trial, .threads = threads, .junk = 0xa5a5a5a5a5a5a5a5};
+    g_autoptr(Aftermath) aftermath = run_with_junk(&machine, kernel, error);
+    if (!aftermath || !machine.guessed)
+        return g_steal_pointer(&aftermath);
+
+    // Junk may choose between two copies of the same code, but nothing more.
+    machine = (Machine){program, trial, .threads = threads, .junk = 0};
+    g_autoptr(Aftermath) otherwise = run_with_junk(&machine, kernel, error);
+    g_autofree char *difference = otherwise ? aftermath_difference(aftermath, otherwise) : NULL;
+    if (difference)
+        g_set_error(error, INTERPRETER_ERROR, FAULT_UNSET,
+                    "a branch on an unset value decides a result: %s", difference);
+    return otherwise && !difference ? g_steal_pointer(&aftermath) : NULL;
 }

@@ -21,6 +21,8 @@ typedef struct {
     GArray *regions; // Region; the buffers come first
     unsigned threads;
     unsigned block_index[3];
+    uint64_t junk; // what unset registers and memory hold
+    bool guessed;  // a branch has followed junk
     uint64_t steps;
     uint64_t ordered_traffic;
     GError *error;
@@ -61,7 +63,7 @@ void memory_start_block(Machine *machine);
 void memory_start_warp(Warp *warp);
 GPtrArray *memory_close(Machine *machine); // returns the buffers
 
-// Bytes that an access may touch. After a fault `data` is NULL, and the cell ignores accesses.
+// Bytes that an access may touch. Where `data` is NULL, reads are unset and writes are dropped.
 typedef struct {
     uint8_t *data, *unset;
 } Cell;

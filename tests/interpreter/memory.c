@@ -91,8 +91,10 @@ bool memory_open(Machine *machine, const Function *kernel) {
 void memory_start_block(Machine *machine) {
     for (unsigned i = 0; i < machine->regions->len; i++) {
         Region *region = region_at(machine, i);
-        if (region->unset)
-            memset(region->unset, true, stored_bytes(machine, region));
+        if (!region->unset)
+            continue;
+        memset(region->data, (uint8_t)machine->junk, stored_bytes(machine, region));
+        memset(region->unset, true, stored_bytes(machine, region));
     }
 }
 
@@ -125,7 +127,9 @@ static const Region *find_region(Warp *warp, uint64_t address) {
 
 static Cell locate(Warp *warp, const Op *op, const Source *base, Space space, unsigned lane,
                    uint64_t offset, unsigned bytes) {
-    if (source_unset(warp, base) & lane_bit(lane)) {
+    // A load may take junk for an address, if that has been masked into bounds.
+    bool is_aimed = !(source_unset(warp, base) & lane_bit(lane));
+    if (!is_aimed && op->flow == FLOW_EFFECT) {
         warp_fail(warp, op, FAULT_UNSET, "lane %u's address depends on an unset value", lane);
         return (Cell){0};
     }
@@ -135,11 +139,13 @@ static Cell locate(Warp *warp, const Op *op, const Source *base, Space space, un
     uint64_t within = region ? window(space) + address - region->address : 0;
     if (!region || (space != SPACE_GENERIC && space != region->space) ||
         within + bytes > region->bytes || address & (bytes - 1)) {
-        warp_fail(warp, op, FAULT_ADDRESS,
+        warp_fail(warp, op, is_aimed ? FAULT_ADDRESS : FAULT_UNSET,
                   "lane %u's %u bytes at 0x%" PRIx64 " are out of bounds or misaligned", lane,
                   bytes, address);
         return (Cell){0};
     }
+    if (!is_aimed)
+        return (Cell){0};
     if (op->form->flags & FLAG_ORDERED) {
         warp->traffic[lane] = (warp->traffic[lane] + within + g_str_hash(region->name)) * 1000003;
         warp->yields = true;

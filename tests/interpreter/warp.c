@@ -139,6 +139,10 @@ static bool step(Warp *warp, const Op *op, Group group) {
     LaneMask lanes = group.lanes, doubtful = 0;
     if (op->guarded) {
         doubtful = lanes & source_unset(warp, &op->guard);
+        if (doubtful && op->flow == FLOW_BRANCH) {
+            warp->machine->guessed = true;
+            doubtful = 0;
+        }
         lanes &= source_truth(warp, &op->guard) | doubtful;
     }
     if (!lanes)

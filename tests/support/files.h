@@ -3,6 +3,8 @@
 
 #include "ir/ir.h"
 
+enum { EXIT_SKIPPED = 77 }; // as automake reads it
+
 // Within the source tree, which PTXOPT_TEST_ROOT names if it has moved since the build.
 char *source_path(const char *relative);
 // The paths of the .ptx files under a folder of the source tree, sorted; none if it is absent.

@@ -1,0 +1,128 @@
+// Real and awkward PTX: copied exactly, printed faithfully, and still valid after any rewrite.
+#include <string.h>
+
+#include "engine/rewrite.h"
+#include "parser/parse.h"
+#include "tests/support/files.h"
+#include "tests/support/unit.h"
+#include "toolchain/cubin.h"
+
+// Other projects' test files, which may not be copied into this one.
+#define PUBLIC_CORPUS "../shared/ptx/public"
+
+static GString *output_of(const Module *module, RewriteOptions options) {
+    options.verify_each = true;
+    g_autoptr(Rewrite) rewrite = rewrite_module(module, &options);
+    if (rewrite->warnings->len)
+        fail_msg("%s", (char *)rewrite->warnings->pdata[0]);
+    return g_string_new_len(rewrite->text->str, (gssize)rewrite->text->len);
+}
+
+static Module *parse_or_fail(const char *path) {
+    g_autoptr(GError) error = NULL;
+    Module *module = parse_file(path, &error);
+    assert_string_equal(error ? error->message : "", "");
+    return module;
+}
+
+static void is_copied_exactly(void **state) {
+    const char *path = *(char **)*state;
+    g_autofree char *text = read_text(path, NULL);
+    g_autoptr(Module) module = parse_or_fail(path);
+    g_autoptr(GString) copy = output_of(module, (RewriteOptions){.bisect = -1});
+    assert_true(g_str_equal(copy->str, text));
+
+    RewriteOptions forced = REWRITE_DEFAULTS;
+    forced.force = forced.reprint = true;
+    g_autoptr(GString) rewritten = output_of(module, forced);
+    g_autoptr(Module) again = parse_valid(path, rewritten->str);
+    assert_int_equal(again->functions->len, module->functions->len);
+}
+
+// The flags with which ptxas accepts the file, as the manifest gives them; NULL if it does not.
+static char **flags_for(const char *path, const Module *module) {
+    const char *name = strstr(path, PUBLIC_CORPUS);
+    g_autofree char *own = g_strdup_printf("-arch=%s", module->target);
+    if (!name)
+        return g_strsplit(own, " ", -1);
+    g_autofree char *manifest_path = source_path(PUBLIC_CORPUS "/MANIFEST.tsv");
+    g_autofree char *manifest = read_text(manifest_path, NULL);
+    g_autofree char *start = g_strdup_printf("\n%s\t", name + strlen(PUBLIC_CORPUS "/"));
+    assert_contains(manifest, start);
+    enum { FLAGS_COLUMN = 6 };
+    g_auto(GStrv) columns = g_strsplit(strstr(manifest, start), "\t", FLAGS_COLUMN + 2);
+    return g_str_equal(columns[FLAGS_COLUMN], "-") ? NULL
+                                                   : g_strsplit(columns[FLAGS_COLUMN], " ", -1);
+}
+
+static Assembly *assemble(const Ptxas *ptxas, const char *text, GError **error) {
+    return ptxas_finish(ptxas_start(ptxas, NULL, text, strlen(text), NULL), error);
+}
+
+static Assembly *assemble_or_fail(const Ptxas *ptxas, const char *what, const char *text) {
+    g_autoptr(GError) error = NULL;
+    Assembly *assembly = assemble(ptxas, text, &error);
+    if (!assembly)
+        fail_msg("%s: %s", what, error->message);
+    return assembly;
+}
+
+static void assert_same_code(GBytes *expected_cubin, GBytes *actual_cubin) {
+    g_autoptr(GHashTable) expected = cubin_code_sections(expected_cubin);
+    g_autoptr(GHashTable) actual = cubin_code_sections(actual_cubin);
+    assert_int_equal(g_hash_table_size(actual), g_hash_table_size(expected));
+    GHashTableIter sections;
+    g_hash_table_iter_init(&sections, expected);
+    for (void *name = NULL, *code = NULL; g_hash_table_iter_next(&sections, &name, &code);)
+        if (!g_hash_table_contains(actual, name) ||
+            !g_bytes_equal(code, g_hash_table_lookup(actual, name)))
+            fail_msg("reprinting changes the machine code of %s", (char *)name);
+}
+
+static void still_assembles(void **state) {
+    const char *path = *(char **)*state;
+    g_autoptr(Module) module = parse_or_fail(path);
+    g_autoptr(Ptxas) found = ptxas_find(NULL, NULL);
+    g_auto(GStrv) flags = flags_for(path, module);
+    if (!flags)
+        return;
+    // With -O0, ptxas gives even [a+0] and [a] different code.
+    if (g_strcmp0(flags[1], "-O0") == 0)
+        g_clear_pointer(&flags[1], g_free);
+    const Ptxas ptxas = {found->path, flags[0] + strlen("-arch="), flags + 1};
+    g_autoptr(Assembly) original = assemble(&ptxas, module->text, NULL);
+    if (!original) {
+        print_message("not judged: this ptxas rejects the original\n");
+        return;
+    }
+    g_autoptr(GString) reprinted =
+        output_of(module, (RewriteOptions){.reprint = true, .bisect = -1});
+    g_autoptr(Assembly) same = assemble_or_fail(&ptxas, "reprinted", reprinted->str);
+    assert_same_code(original->cubin, same->cubin);
+
+    // Without ptxas to ask, no rewrite is dropped before it can be judged here.
+    const char *const modes[] = {"default", "forced", "forced without ptxas"};
+    for (size_t mode = 0; mode < G_N_ELEMENTS(modes); mode++) {
+        RewriteOptions options = REWRITE_DEFAULTS;
+        options.force = mode > 0;
+        options.ptxas = mode < 2 ? &ptxas : NULL;
+        g_autoptr(GString) output = output_of(module, options);
+        if (!g_str_equal(output->str, module->text))
+            assembly_free(assemble_or_fail(&ptxas, modes[mode], output->str));
+    }
+}
+
+int main(void) {
+    g_autoptr(GPtrArray) paths = ptx_files("tests/ptx");
+    GPtrArray *public = ptx_files(PUBLIC_CORPUS);
+    if (!public->len)
+        print_message("skipped the public corpus: there is no %s\n", PUBLIC_CORPUS);
+    g_ptr_array_extend_and_steal(paths, public);
+    int failures = !paths->len + RUN_ON_FILES(is_copied_exactly, paths);
+    g_autoptr(Ptxas) ptxas = ptxas_find(NULL, NULL);
+    if (ptxas)
+        failures += RUN_ON_FILES(still_assembles, paths);
+    else
+        print_message("skipped assembling: there is no ptxas\n");
+    return failures != 0;
+}
