@@ -5,7 +5,8 @@
 /^(\.visible |\.weak )?\.entry / { kernels++; in_kernel = 1 }
 !in_kernel { print; bytes += length($0) + 1; next }
 { kernel[kernels] = kernel[kernels] $0 "\n" }
-/^}$/ { in_kernel = 0 }
+{ depth += gsub(/[{]/, "&") - gsub(/[}]/, "&") }
+/^}$/ && !depth { in_kernel = 0 }
 
 END {
     for (copy = 0; copy < kernels || bytes < megabytes * 1e6; copy++) {
