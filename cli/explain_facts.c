@@ -3,19 +3,22 @@
 #include "engine/stored.h"
 #include "ir/analysis/analyses.h"
 
+enum { MAX_HINT_DISTANCE = 6 };
+
 static void add_to(json_t *object, const char *key, json_int_t amount) {
-    json_int_t sum = json_integer_value(json_object_get(object, key)) + amount;
-    json_object_set_new(object, key, json_integer(sum));
+    json_object_set_new(object, key, json_integer(number_of(object, key) + amount));
 }
 
 // Unrolling repeats one source line's facts. `groups` holds the first object of each kind, in
-// order, with a "count" of its copies. Takes `object`, and returns its group.
-static json_t *join_group(json_t *groups, json_t *object) {
-    g_autofree char *key = json_dumps(object, JSON_COMPACT);
+// order, with a "count" of its copies. Objects that differ only in `details` are of one kind.
+static json_t *join_group(json_t *groups, json_t *object, const char *const *details) {
+    g_autoptr(json_t) kind = json_copy(object);
+    for (; *details; details++)
+        json_object_del(kind, *details);
+    g_autofree char *key = json_dumps(kind, JSON_COMPACT);
     json_t *group = json_object_get(groups, key);
     if (!group)
-        json_object_set(groups, key, group = object);
-    json_decref(object);
+        json_object_set_new(groups, key, group = json_copy(object));
     add_to(group, "count", 1);
     return group;
 }
@@ -34,18 +37,27 @@ static int by_importance(const void *first, const void *second) {
     const json_t *b = *(json_t *const *)second;
     if (never_ran(a) != never_ran(b))
         return never_ran(a) ? 1 : -1;
-    return (gain_of(a) < gain_of(b)) - (gain_of(a) > gain_of(b));
+    if (gain_of(a) != gain_of(b))
+        return gain_of(a) < gain_of(b) ? 1 : -1;
+    return (int)(number_of(b, "count") - number_of(a, "count"));
 }
 
-// `order` may be NULL; the sort is stable.
+// What warps reached most often, or else what lies deepest in loops.
+static int by_heat(const void *first, const void *second) {
+    const json_t *a = *(json_t *const *)first;
+    const json_t *b = *(json_t *const *)second;
+    const char *key = number_of(a, "warps") != number_of(b, "warps") ? "warps" : "loop_depth";
+    return (number_of(a, key) < number_of(b, key)) - (number_of(a, key) > number_of(b, key));
+}
+
+// The sort is stable.
 static json_t *list_groups(json_t *groups, GCompareFunc order) {
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
     const char *key = NULL;
     json_t *group = NULL;
     json_object_foreach (groups, key, group)
         g_ptr_array_add(sorted, group);
-    if (order)
-        g_ptr_array_sort(sorted, order);
+    g_ptr_array_sort(sorted, order);
     json_t *list = json_array();
     FOR_EACH_IN (json_t, member, sorted)
         json_array_append(list, member);
@@ -57,11 +69,10 @@ static json_t *findings_of(json_t *remarks, const KernelProfile *profile) {
     size_t index = 0;
     json_t *remark = NULL;
     json_array_foreach (remarks, index, remark) {
-        json_t *kind = json_copy(remark);
-        json_object_del(kind, "gain");
-        json_object_del(kind, "site");
-        json_t *group = join_group(groups, kind);
-        json_object_set_new(group, "gain", json_real(gain_of(group) + gain_of(remark)));
+        json_t *group =
+            join_group(groups, remark, (const char *[]){"gain", "site", "column", NULL});
+        if (number_of(group, "count") > 1)
+            json_object_set_new(group, "gain", json_real(gain_of(group) + gain_of(remark)));
         const json_t *site = json_object_get(remark, "site");
         if (profile && site)
             add_to(group, "warps",
@@ -80,6 +91,20 @@ static char *describe_cause(const Instr *cause) {
     return g_strdup_printf("it depends on the result of %s", cause->mnemonic->text);
 }
 
+// Whether the operand is worked out from values that are uniform or marked PTXOPT_UNIFORM.
+static bool is_promised(const Uniformity *uniformity, const Operand *operand, unsigned distance) {
+    if (uniform_operand(uniformity, operand))
+        return true;
+    const Instr *instr = operand->kind == OPERAND_REGISTER ? operand->value->instr : NULL;
+    if (!instr || (instr->flags & INSTR_UNIFORM))
+        return instr;
+    bool promised = distance < MAX_HINT_DISTANCE && !instr->effects && !ir_is_guarded(instr);
+    for (unsigned i = 0; promised && i < instr->operand_count; i++)
+        promised = instr->operands[i].written ||
+                   is_promised(uniformity, &instr->operands[i], distance + 1);
+    return promised;
+}
+
 // NULL if lanes may really part.
 static const char *why_uniform(Analyses *analyses, const Node *node) {
     if (uniform_by_contract(analyses_cfg(analyses), node))
@@ -88,14 +113,18 @@ static const char *why_uniform(Analyses *analyses, const Node *node) {
         return "its condition is the same for the whole block";
     if (uniform_branch(analyses_uniformity(analyses, ACROSS_WARP), node))
         return "its condition is the same in all lanes";
+    if (!node->block->table && is_promised(analyses_uniformity(analyses, ACROSS_WARP),
+                                           &ir_terminator(node->block)->guard, 0))
+        return "PTXOPT_UNIFORM says so";
     return NULL;
 }
 
 static json_t *describe_branch(Analyses *analyses, const LineIndex *lines, const Node *node) {
     const Instr *branch = ir_terminator(node->block);
     const char *why = why_uniform(analyses, node);
-    json_t *object = report_json_at(json_pack("{sb}", "uniform", why != NULL),
-                                    source_position(lines, branch->location, branch->offset));
+    json_t *object = report_json_at(
+        json_pack("{sb si}", "uniform", why != NULL, "loop_depth", cfg_loop_depth(node)),
+        source_position(lines, branch->location, branch->offset));
     const Uniformity *usual = analyses_uniformity(analyses, ACROSS_USUAL_WARP);
     if (!why && uniform_branch(usual, node))
         why = "only if blockDim.x is not a multiple of 32";
@@ -127,15 +156,20 @@ static json_t *branches_of(const Function *original, const LineIndex *lines,
         const Node *node = cfg_node(analyses_cfg(&analyses), block);
         if (!node)
             continue;
-        json_t *group = join_group(groups, describe_branch(&analyses, lines, node));
+        g_autoptr(json_t) facts = describe_branch(&analyses, lines, node);
+        json_t *group = join_group(groups, facts,
+                                   (const char *[]){"why", "origin", "column", "loop_depth", NULL});
+        if (cfg_loop_depth(node) > number_of(group, "loop_depth"))
+            json_object_update(group, facts);
         const BranchCount *count = profile ? kernel_profile_branch(profile, branch->ordinal) : NULL;
         if (count) {
             add_to(group, "skipped", (json_int_t)count->skipped);
             add_to(group, "entered", (json_int_t)count->entered);
             add_to(group, "diverged", (json_int_t)count->diverged);
+            add_to(group, "warps", (json_int_t)(count->skipped + count->entered + count->diverged));
         }
     }
-    return list_groups(groups, NULL);
+    return list_groups(groups, by_heat);
 }
 
 void explain_add_facts(json_t *document, const Job *job, const GPtrArray *profiles) {
@@ -153,5 +187,4 @@ void explain_add_facts(json_t *document, const Job *job, const GPtrArray *profil
     }
     json_object_set_new(document, "has_line_information",
                         json_boolean(g_hash_table_size(job->module->files)));
-    json_object_set_new(document, "debug", json_boolean(job->module->debug));
 }

@@ -2,15 +2,12 @@
 #include <string.h>
 
 #include "cli/explain.h"
+#include "engine/stored.h"
 
 enum { SHORT_LIST = 10 };
 
 static const char *text_of(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
-}
-
-static long long number_of(const json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
 }
 
 static void add_place(GString *out, const json_t *object) {
@@ -57,8 +54,8 @@ static void add_finding(GString *out, const json_t *finding, size_t rank) {
                                                                                    : "Left alone",
                                pass ? pass : "ptxopt", text_of(finding, "explanation"));
     double gain = json_number_value(json_object_get(finding, "gain"));
-    if (gain >= 1)
-        g_string_append_printf(out, "; worth an estimated %.0f cycles a warp", gain);
+    if (gain >= 2)
+        g_string_append_printf(out, "; worth about %.0f cycles a warp", gain);
     if (json_object_get(finding, "warps"))
         g_string_append_printf(out, "; warps ran it %lld times", number_of(finding, "warps"));
     g_string_append(out, ".\n");
@@ -102,8 +99,30 @@ static void add_list(GString *out, const json_t *list, bool in_full,
         g_string_append_printf(out, "    ... and %zu more; --all shows them\n", size - shown);
 }
 
+// A legal rewrite that promises nothing is no finding to most readers.
+static bool is_minor(const json_t *finding) {
+    return g_strcmp0(text_of(finding, "reason"), reason_code(REASON_UNPROFITABLE)) == 0 &&
+           json_number_value(json_object_get(finding, "gain")) <= 0;
+}
+
+static void add_findings(GString *out, const json_t *findings, bool in_full) {
+    g_autoptr(json_t) major = json_array();
+    size_t index = 0;
+    json_t *finding = NULL;
+    json_array_foreach (findings, index, finding) {
+        if (in_full || !is_minor(finding))
+            json_array_append(major, finding);
+    }
+    if (!json_array_size(major))
+        g_string_append(out, "  No rewrite is expected to pay on all data.\n");
+    add_list(out, major, in_full, add_finding);
+    size_t minor = json_array_size(findings) - json_array_size(major);
+    if (minor)
+        g_string_append_printf(out, "  Left for ptxopt tune to try: %zu %s; --all shows them.\n",
+                               minor, minor == 1 ? "rewrite" : "rewrites");
+}
+
 static void add_function(GString *out, const json_t *function, bool in_full) {
-    const json_t *findings = json_object_get(function, "findings");
     const json_t *branches = json_object_get(function, "branches");
     g_string_append_printf(out, "%s%s: %s\n", out->len ? "\n" : "", text_of(function, "demangled"),
                            json_is_true(json_object_get(function, "changed")) ? "rewritten"
@@ -111,11 +130,9 @@ static void add_function(GString *out, const json_t *function, bool in_full) {
     add_resources(out, function);
     if (json_is_false(json_object_get(function, "profiled")))
         g_string_append(out, "  The profile has no counts for this code.\n");
-    if (!json_array_size(findings))
-        g_string_append(out, "  Nothing here is of a kind that ptxopt improves.\n");
-    add_list(out, findings, in_full, add_finding);
+    add_findings(out, json_object_get(function, "findings"), in_full);
     if (json_array_size(branches))
-        g_string_append(out, "  Branches:\n");
+        g_string_append(out, "  Branches, the hottest first:\n");
     add_list(out, branches, in_full, add_branch);
 }
 
@@ -127,8 +144,6 @@ GString *explain_text(json_t *document, bool in_full) {
         add_function(out, function, in_full);
     if (!out->len)
         g_string_append(out, "There is no function to explain.\n");
-    else if (json_is_true(json_object_get(document, "debug")))
-        g_string_append(out, "\nThis code was compiled with -G, so it is left alone.\n");
     else if (json_is_false(json_object_get(document, "has_line_information")))
         g_string_append(out,
                         "\nLines are those of the PTX; compile with -lineinfo for the source's.\n");

@@ -33,7 +33,12 @@ static void add_times(GString *out, const Job *job) {
 void report_messages(const Request *request, const Job *job) {
     // One write, so that the messages of parallel builds do not mix.
     g_autoptr(GString) out = g_string_new(job->rewrite->trace ? job->rewrite->trace->str : "");
-    messages_add_warnings(out, job->rewrite);
+    messages_add_lines(out, job->rewrite->warnings);
+    // Those who chose the target, or ask why, need to know if ptxas could not be used.
+    const Settings *settings = request->settings;
+    if (request->remarks || settings->options.report_all || settings->arch ||
+        request->arguments.ptxas || request->arguments.ptxas_options)
+        messages_add_lines(out, job->rewrite->notices);
     if (request->remarks && !request->arguments.json)
         messages_add_remarks(out, job->module, job->rewrite);
     if (request->time_report && !request->arguments.json)

@@ -140,8 +140,7 @@ Status request_run(const Request *request, Job *job) {
     job->rewrite_microseconds = g_get_monotonic_time() - start - job->parse_microseconds;
 
     report_messages(request, job);
-    if (request->arguments.kernels && request->settings->options.passes &&
-        job->rewrite->functions->len == 0)
+    if (request->arguments.kernels && job->rewrite->functions->len == 0)
         fprintf(stderr, "%s: warning: no function matches --kernel\n", job->module->path);
     return STATUS_DONE;
 }

@@ -63,6 +63,15 @@ static GString *common_rewrite(const Request *request, const Job *job,
     return text;
 }
 
+// Whether ptxas rejected the original. The user is then to see its errors at the original's lines.
+static bool is_unvetted(const Rewrite *rewrite) {
+    FOR_EACH_REPORT (report, rewrite) {
+        if (report->outcome->rewritten && !report->before.registers)
+            return true;
+    }
+    return false;
+}
+
 // NULL if the file is to stay as it is. PTX that cannot be read never stops a build: it is for
 // ptxas to judge. `label` names the file in messages.
 static GString *rewrite_file(Request *request, const char *path, const char *label,
@@ -92,6 +101,8 @@ static GString *rewrite_file(Request *request, const char *path, const char *lab
     if (request->arguments.json)
         cli_write_json("/dev/stderr", report_json(request, &job), NULL);
 
+    if (!request->no_ptxas && is_unvetted(job.rewrite))
+        return NULL;
     const GString *text = job.rewrite->text;
     if (text->len == job.module->length && memcmp(text->str, job.module->text, text->len) == 0)
         return NULL;

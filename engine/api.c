@@ -115,7 +115,8 @@ static void rewrite_into(PtxoptResult *result, const Module *module, const Ptxop
                          .options = options->ptxas_options};
     g_autoptr(Rewrite) rewrite = settings_rewrite(options->settings, module, asks ? &ptxas : NULL);
     result->ptx = g_string_new_len(rewrite->text->str, (gssize)rewrite->text->len);
-    messages_add_warnings(result->log, rewrite);
+    messages_add_lines(result->log, rewrite->warnings);
+    messages_add_lines(result->log, rewrite->notices);
     if (options->remarks)
         messages_add_remarks(result->log, module, rewrite);
 }

@@ -6,3 +6,8 @@ librewriter_la_SOURCES += \
 	engine/tuning.c engine/tuning.h
 librewriter_la_SOURCES += engine/settings.c engine/settings.h engine/messages.c engine/messages.h
 librewriter_la_SOURCES += engine/rewrite.c engine/rewrite.h engine/vet.c engine/vet.h
+
+lib_LTLIBRARIES += libptxopt.la
+libptxopt_la_SOURCES = engine/api.c
+libptxopt_la_LIBADD = librewriter.la
+libptxopt_la_LDFLAGS = -version-info 0:0:0 -export-symbols-regex '^ptxopt_'

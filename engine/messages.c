@@ -36,7 +36,7 @@ void messages_add_remarks(GString *out, const Module *module, const Rewrite *rew
     }
 }
 
-void messages_add_warnings(GString *out, const Rewrite *rewrite) {
-    FOR_EACH_IN (char, warning, rewrite->warnings)
-        g_string_append_printf(out, "%s%s", warning, g_str_has_suffix(warning, "\n") ? "" : "\n");
+void messages_add_lines(GString *out, const GPtrArray *lines) {
+    FOR_EACH_IN (char, line, lines)
+        g_string_append_printf(out, "%s%s", line, g_str_has_suffix(line, "\n") ? "" : "\n");
 }

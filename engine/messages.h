@@ -4,7 +4,7 @@
 #include "engine/rewrite.h"
 
 const char *verdict_name(Verdict verdict);
-void messages_add_warnings(GString *out, const Rewrite *rewrite);
+void messages_add_lines(GString *out, const GPtrArray *lines);
 // "file:line:column: remark: ..."
 void messages_add_remarks(GString *out, const Module *module, const Rewrite *rewrite);
 

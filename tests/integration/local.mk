@@ -1,0 +1,25 @@
+INTEGRATION_TESTS = \
+	tests/integration/bench.sh \
+	tests/integration/ccache.sh \
+	tests/integration/clang.sh \
+	tests/integration/cmake.sh \
+	tests/integration/explain.sh \
+	tests/integration/hints.sh \
+	tests/integration/install.sh \
+	tests/integration/make.sh \
+	tests/integration/nvcc.sh \
+	tests/integration/nvrtc.sh \
+	tests/integration/options.sh \
+	tests/integration/output.sh \
+	tests/integration/stand_in.sh \
+	tests/integration/tarball.sh \
+	tests/integration/targets.sh
+TESTS += $(INTEGRATION_TESTS)
+EXTRA_DIST += $(INTEGRATION_TESTS) tests/integration/common.sh
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/integration/library
+TESTS += tests/integration/library
+tests_integration_library_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
+tests_integration_library_LDADD = libptxopt.la $(DEPS_LIBS) $(CMOCKA_LIBS)
+endif

@@ -1,0 +1,41 @@
+#!/bin/sh
+# The benchmark's arithmetic and its verdict on hashes, with a pretend compiler and GPU.
+# shellcheck source=tests/integration/common.sh
+. "$(dirname "$0")/common.sh"
+
+mkdir mock
+printf '#!/bin/sh\necho "Pretend GPU, 9.0"\n' >mock/nvidia-smi
+printf '#!/bin/sh\nFORM=rewritten exec "$@"\n' >mock/launcher
+# Each "program" has two cases: rewritten, they are 1 and 4 times as fast.
+cat >mock/nvcc <<'MOCK'
+#!/bin/sh
+first=100 second=80 hash=1e5
+case "${FORM:-} $*" in
+rewritten*) second=20 hash=${REWRITTEN_HASH:-1e5} ;;
+*BY_HAND=1) first=50 second=320 ;;
+*BY_HAND=2) first=80 second=64 ;;
+esac
+while [ "$1" != -o ]; do shift; done
+printf '#!/bin/sh\necho one %s 0\necho two %s %s\n' $first $second "$hash" >"$2"
+chmod +x "$2"
+MOCK
+chmod +x mock/*
+export PATH="$PWD/mock:$PATH" PTXOPT=launcher PROGRAMS='exp_sum counters' JOBS=1
+
+exits 0 env OUT=good sh "$top/examples/bench.sh"
+tr -d ' *' <out >table
+has table '^\|Case\|nvcc,us\|hand\|default\|hand1\|hand2\|$'
+has table '^\|exp_sumtwo\|80\.0\|1\.25\|4\.00\|0\.25\|1\.25\|$'
+has table '^\|exp_summean\|\|1\.25\|2\.00\|0\.71\|1\.25\|$'
+has table '^\|coremeanof2\|\|0\.94\|2\.00\|0\.71\|\|$'
+has good/chart.svg '>counters \(core\)<'
+[ "$(wc -l <good/results.txt)" = 42 ] || fail "not 3 rounds of 7 builds with 2 cases"
+
+# As numbers, these two hashes are equal.
+exits 1 env OUT=bad REWRITTEN_HASH=10e4 sh "$top/examples/bench.sh"
+has err "counters two: the default build's output differs"
+exits 2 env PROGRAMS=nothing sh "$top/examples/bench.sh"
+
+printf '#!/bin/sh\nexit 9\n' >mock/nvidia-smi
+exits 0 sh "$top/examples/bench.sh"
+has out 'skipped: there is no NVIDIA GPU'
