@@ -159,8 +159,11 @@ static json_t *branches_of(const Function *original, const LineIndex *lines,
         g_autoptr(json_t) facts = describe_branch(&analyses, lines, node);
         json_t *group = join_group(groups, facts,
                                    (const char *[]){"why", "origin", "column", "loop_depth", NULL});
-        if (cfg_loop_depth(node) > number_of(group, "loop_depth"))
+        json_int_t depth = MAX(number_of(group, "loop_depth"), cfg_loop_depth(node));
+        // A copy with a definite cause speaks for the line.
+        if (!json_object_get(group, "origin") && json_object_get(facts, "origin"))
             json_object_update(group, facts);
+        json_object_set_new(group, "loop_depth", json_integer(depth));
         const BranchCount *count = profile ? kernel_profile_branch(profile, branch->ordinal) : NULL;
         if (count) {
             add_to(group, "skipped", (json_int_t)count->skipped);

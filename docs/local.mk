@@ -1,4 +1,4 @@
 dist_man_MANS = docs/ptxopt.1
 dist_doc_DATA = README.md CHANGELOG.md
 pagesdir = $(docdir)/docs
-dist_pages_DATA = docs/build-integration.md docs/command-line.md
+dist_pages_DATA = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.svg)
