@@ -10,8 +10,13 @@ static const char *text_of(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
 }
 
+// Compilers record whole paths, which would bury the words.
 static void add_place(GString *out, const json_t *object) {
-    g_string_append_printf(out, "%s:%lld", text_of(object, "file"), number_of(object, "line"));
+    const char *file = text_of(object, "file");
+    g_autofree char *here = g_get_current_dir();
+    if (g_str_has_prefix(file, here) && file[strlen(here)] == '/')
+        file += strlen(here) + 1;
+    g_string_append_printf(out, "%s:%lld", file, number_of(object, "line"));
 }
 
 static void add_copies(GString *out, const json_t *group) {
@@ -82,7 +87,9 @@ static void add_branch(GString *out, const json_t *branch, G_GNUC_UNUSED size_t 
                                                                             : "may diverge",
                            text_of(branch, "why"));
     const json_t *origin = json_object_get(branch, "origin");
-    if (origin)
+    if (origin && strcmp(text_of(origin, "file"), text_of(branch, "file")) == 0)
+        g_string_append_printf(out, " at line %lld", number_of(origin, "line"));
+    else if (origin)
         add_place(g_string_append(out, " at "), origin);
     add_copies(out, branch);
     add_counts(out, branch);

@@ -2,9 +2,9 @@ EXTRA_DIST += examples/Makefile examples/bench.sh examples/programs.txt examples
 	examples/chart.awk examples/harness.cuh examples/count.ptx \
 	examples/apps examples/builds examples/by_hand examples/core examples/harm
 
-# Variables such as PROGRAMS and FORMS are described in bench.sh.
+# bench.sh describes its variables. Its PROGRAMS is ONLY here, since Automake owns that name.
 bench: all
-	PTXOPT="$(abs_builddir)/ptxopt" $(SHELL) $(srcdir)/examples/bench.sh
+	PROGRAMS="$(ONLY)" PTXOPT="$(abs_builddir)/ptxopt" $(SHELL) $(srcdir)/examples/bench.sh
 
 clean-local:
 	rm -rf bench-out

@@ -37,5 +37,5 @@ has err "counters two: the default build's output differs"
 exits 2 env PROGRAMS=nothing sh "$top/examples/bench.sh"
 
 printf '#!/bin/sh\nexit 9\n' >mock/nvidia-smi
-exits 0 sh "$top/examples/bench.sh"
+exits 0 make -C "$build" bench ONLY=counters
 has out 'skipped: there is no NVIDIA GPU'
