@@ -117,7 +117,7 @@ struct Block {
     uint32_t id; // below Function.block_limit
     bool nounroll;
     bool rare;     // PTXOPT_UNLIKELY says so
-    bool unrolled; // part of a copy that runs several trips of a loop
+    bool unrolled; // by the unroll pass, for the sake of its loads
     bool fallback; // the original code beside a faster copy: passes leave it alone
 };
 

@@ -4,6 +4,7 @@ librewriter_la_SOURCES += \
 	ir/analysis/cfg.c ir/analysis/cfg.h \
 	ir/analysis/condition.c ir/analysis/condition.h \
 	ir/analysis/dominators.c ir/analysis/dominators.h \
+	ir/analysis/floats.c ir/analysis/floats.h \
 	ir/analysis/invariance.c ir/analysis/invariance.h \
 	ir/analysis/liveness.c ir/analysis/liveness.h \
 	ir/analysis/ranges.c ir/analysis/ranges.h \

@@ -69,7 +69,7 @@ static Reason build_test(FastPath *path) {
     g_autoptr(Conjunction) all = conjunction_new(lifter_slice(path->lifter));
     bool is_exit[REGION_MAX_BLOCKS];
     mark_exit_tests(path, is_exit);
-    for (unsigned trip = 0; trip < path->trips; trip++)
+    for (unsigned trip = 0; trip < MAX(path->trips, 1); trip++)
         for (unsigned a = 0; a < path->assumptions->len; a++) {
             if (is_exit[a] && trip + 1 == path->trips)
                 continue;
@@ -89,7 +89,9 @@ void assume_prove(PassContext *context, FastPath *path, Candidate *candidate) {
     const Region *region = &path->region;
     Across agreement = version_agreement(context, region, (Assumption *)path->assumptions->data,
                                          path->assumptions->len);
-    unsigned copies = path->fallback == FALLBACK_FINISHES ? path->trips : 2 * path->trips - 1;
+    unsigned copies = path->fallback == FALLBACK_FINISHES || path->fallback == FALLBACK_AFTER_ONE
+                          ? path->trips
+                          : 2 * MAX(path->trips, 1) - 1;
     candidate->growth = (long)copies * region_instr_count(region);
     if (!candidate->legality)
         candidate->legality = version_legality(region, agreement);
@@ -99,7 +101,7 @@ void assume_prove(PassContext *context, FastPath *path, Candidate *candidate) {
         return;
     Slice *slice = lifter_slice(path->lifter);
     path->uniform = agreement <= ACROSS_WARP;
-    if (path->per_warp && agreement == ACROSS_COUNT && warp_can_exchange(context->function) &&
+    if (path->per_warp && agreement == ACROSS_COUNT && !warp_check_exchange(context->function) &&
         path->holds.kind == OPERAND_REGISTER) {
         Operand lanes = warp_lanes(context, slice_builder(slice), region->nodes[0]);
         path->holds =
@@ -108,11 +110,12 @@ void assume_prove(PassContext *context, FastPath *path, Candidate *candidate) {
     slice_keep_operand(slice, path->holds);
 }
 
-// Chains copies of `version` into `trips` trips after `after`, and returns the first.
-static Block *add_trips(Function *function, const FastPath *path, Version version, unsigned trips,
-                        const bool *is_exit, Block *after) {
-    Block *head = path->region.nodes[0]->block, *first = NULL;
-    Version previous = {0};
+// Chains `trips` copies of `version` after `after`, and returns the first. With `is_exit` they are
+// fast copies.
+static Version add_trips(Function *function, const FastPath *path, Version version, unsigned trips,
+                         const bool *is_exit, Block *after) {
+    Block *head = path->region.nodes[0]->block;
+    Version first = {0}, previous = {0};
     for (unsigned trip = 0; trip < trips; trip++) {
         Version copy = version_copy(function, version, after);
         after = copy.blocks[copy.count - 1];
@@ -120,11 +123,13 @@ static Block *add_trips(Function *function, const FastPath *path, Version versio
             if (!is_exit[a] || trip + 1 < trips)
                 version_assume(copy, g_array_index(path->assumptions, Assumption, a));
         for (unsigned i = 0; i < copy.count; i++)
-            copy.blocks[i]->unrolled |= trips > 1;
+            copy.blocks[i]->unrolled |= path->fallback == FALLBACK_FINISHES;
         version_redirect(previous, head, copy.blocks[0]);
-        first = first ? first : copy.blocks[0];
+        first = trip ? first : copy;
         previous = copy;
     }
+    if (path->fallback == FALLBACK_AFTER_ONE)
+        version_redirect(previous, head, version.blocks[0]);
     return first;
 }
 
@@ -135,28 +140,33 @@ static void rewrite(Function *function, void *job) {
         branch_of(path->region.nodes[g_array_index(path->assumptions, Assumption, 0).index]);
     bool is_exit[REGION_MAX_BLOCKS];
     mark_exit_tests(path, is_exit);
-    // Later trips run the same code, so the first trip's early values cannot stand in for it.
-    if (path->trips == 1)
+    // Where the same code serves several trips, the first trip's early values cannot stand in.
+    if (path->trips == 1 && path->fallback != FALLBACK_AFTER_ONE)
         lifter_commit(path->lifter, &path->region);
     else
         lifter_emit(path->lifter, &path->region);
-    Version original = version_detach(function, &path->region);
-    Block *fast = add_trips(function, path, original, path->trips, is_exit, head);
+    Version slow = version_detach(function, &path->region);
+    Version fast = add_trips(function, path, slow, MAX(path->trips, 1), is_exit, head);
 
-    version_mark_fallback(original);
-    Block *slow = original.blocks[0];
-    if (path->fallback == FALLBACK_FINISHES) {
-        version_close_loop(original, head);
-        forbid_unrolling(slow);
-    } else if (path->fallback == FALLBACK_IS_RARE || path->trips > 1) {
+    version_mark_fallback(slow);
+    bool head_runs_once = path->trips == 0 || path->fallback == FALLBACK_AFTER_ONE;
+    if (path->trips == 0)
+        version_close_loop(fast, head);
+    if (head_runs_once || path->fallback == FALLBACK_FINISHES)
+        version_close_loop(slow, head);
+    else if (path->fallback == FALLBACK_IS_RARE || path->trips > 1)
         // As many trips as the fast copy, so that a failed test is paid for as seldom.
-        slow = add_trips(function, path, original, path->trips, NULL,
-                         path->fallback == FALLBACK_IS_RARE ? NULL : slow);
-    }
-    if (path->trips > 1)
+        slow = add_trips(function, path, slow, path->trips, NULL,
+                         path->fallback == FALLBACK_IS_RARE ? NULL : slow.blocks[0]);
+    if (path->fallback == FALLBACK_FINISHES)
+        forbid_unrolling(slow.blocks[0]);
+    if (head_runs_once)
+        clear_pragmas(head);
+    else if (path->trips > 1)
         forbid_unrolling(head);
     Builder builder = {function, head, NULL, origin};
-    version_dispatch(&builder, operand_not(path->holds), path->uniform, slow, fast);
+    version_dispatch(&builder, operand_not(path->holds), path->uniform, slow.blocks[0],
+                     fast.blocks[0]);
 }
 
 void assume_schedule(PassContext *context, FastPath *path) {

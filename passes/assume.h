@@ -9,17 +9,18 @@
 #include "passes/version.h"
 
 typedef enum {
-    FALLBACK_RETRIES,  // a loop tests again after the original's trips
-    FALLBACK_FINISHES, // the original runs the rest of the loop
-    FALLBACK_IS_RARE,  // as the first, and it is placed out of the way
+    FALLBACK_RETRIES,   // a loop tests again after the original's trips
+    FALLBACK_FINISHES,  // the original runs the rest of the loop
+    FALLBACK_AFTER_ONE, // as the last, and the fast copy runs at most once, at the start
+    FALLBACK_IS_RARE,   // as the first, and it is placed out of the way
 } Fallback;
 
 typedef struct {
     Region region;
     Lifter *lifter;
     GArray *assumptions; // Assumption
-    unsigned trips;
-    bool per_warp; // a warp takes the fast copy only if all its lanes can
+    unsigned trips;      // 0: the assumptions are invariant, and are tested once before the loop
+    bool per_warp;       // a warp takes the fast copy only if all its lanes can
     Fallback fallback;
 
     // Set by assume_prove.

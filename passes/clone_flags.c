@@ -8,6 +8,7 @@
 #include "passes/lift.h"
 #include "passes/matrix.h"
 #include "passes/version.h"
+#include "passes/warp.h"
 
 enum { GROUP, EARLY_LOADS };
 // Past this many instructions in all the copies, the instruction cache takes back the gain.
@@ -39,6 +40,15 @@ static void lift_safe_loads(PassContext *context, Job *job) {
             ranges_prove_in_bounds(analyses_ranges(&context->analyses), instr) &&
             !lift_instr(job->lifter, instr, 0, &copy) && slice_depth(slice, copy) == 0)
             slice_keep(slice, copy);
+    }
+}
+
+// Spares the tree its reconvergence points.
+static void agree_on_flags(Job *job) {
+    Slice *slice = lifter_slice(job->lifter);
+    for (Flag *flag = job->flags; flag < job->flags + job->flag_count; flag++) {
+        flag->predicate = warp_agree(slice_builder(slice), flag->predicate);
+        slice_keep_operand(slice, flag->predicate);
     }
 }
 
@@ -99,6 +109,8 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
         !pass_decide(context, &candidate, "%u branches in a row keep their work from overlapping",
                      MAX(to - from, 2)))
         return to;
+    if (uniform && !warp_check_whole(context, job.region.nodes[0]))
+        agree_on_flags(&job);
     if (candidate.arguments[EARLY_LOADS])
         lift_safe_loads(context, &job);
     lifter_retain(context, &lifter);

@@ -1,10 +1,10 @@
 #include "passes/contraction.h"
 
+#include "ir/analysis/floats.h"
 #include "ir/build.h"
 #include "passes/cost.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { LARGEST_WEB = 256 };
 
@@ -73,28 +73,11 @@ static bool hides_sum(const Instr *instr) {
             instr->mnemonic->space == SPACE_PARAM);
 }
 
-static double float_constant(const Operand *operand) {
-    operand = value_source(operand);
-    if (operand->kind != OPERAND_FLOAT && operand->kind != OPERAND_INTEGER)
-        return NAN;
-    const char *text = operand->kind == OPERAND_FLOAT ? operand->text : "0f";
-    text += *text == '-';
-    union {
-        uint64_t bits;
-        float single;
-        double twice;
-    } number = {operand->kind == OPERAND_FLOAT ? g_ascii_strtoull(text + 2, NULL, 16)
-                                               : (uint64_t)operand->number};
-    char width = g_ascii_tolower(text[1]);
-    return width == 'f' ? number.single : width == 'd' ? number.twice : g_ascii_strtod(text, NULL);
-}
-
 // ptxas drops a multiply by 1, and folds a small power of two into the multiply before it.
 static bool is_scaling(const Instr *instr) {
     for (unsigned i = 1; is_loose(instr, OP_MUL) && i < instr->operand_count; i++) {
         int exponent;
-        if (frexp(fabs(float_constant(&instr->operands[i])), &exponent) == 0.5 &&
-            ABS(exponent - 1) <= 3)
+        if (frexp(float_magnitude(&instr->operands[i]), &exponent) == 0.5 && ABS(exponent - 1) <= 3)
             return true;
     }
     return false;

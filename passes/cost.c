@@ -4,7 +4,6 @@
 
 enum {
     FAST_APPROXIMATION = 2,
-    TRIPS_PER_LOOP = 8,
     DEEPEST_WEIGHED = 4,
 };
 
@@ -75,5 +74,5 @@ unsigned cost_result_words(const Function *function, const Instr *instr) {
 }
 
 double cost_frequency(const Node *node) {
-    return pow(TRIPS_PER_LOOP, node ? MIN(cfg_loop_depth(node), DEEPEST_WEIGHED) : 0);
+    return pow(COST_TRIPS_PER_LOOP, node ? MIN(cfg_loop_depth(node), DEEPEST_WEIGHED) : 0);
 }

@@ -8,6 +8,7 @@ enum {
     COST_LONGEST_PREDICATED = 13, // what ptxas 13 predicates by itself for sm_90
     COST_SHARED_LATENCY = 25,
     COST_GLOBAL_LATENCY = 300,
+    COST_TRIPS_PER_LOOP = 8,
 };
 
 unsigned cost_of_instr(const Instr *instr);

@@ -4,13 +4,14 @@
 //                                                       loop { ld.shared [b + i] }
 //
 // ptxas recomputes such values in each guarded block, starting with a slow read of a special
-// register. It cannot see through a shuffle, so it has to keep the result.
+// register. It cannot see through a shuffle, so it has to keep the result. The shuffles go before
+// the outermost loop, where they run once.
 #include "passes/cost.h"
-#include "passes/lift.h"
 #include "passes/matrix.h"
+#include "passes/slice.h"
 #include "passes/warp.h"
 
-enum { MOST_ANCHORS = 16, MOST_PAYING_ANCHORS = 12 };
+enum { MOST_ANCHORS = 12, LAST_LANE = 31 };
 
 typedef struct {
     Operand *use;
@@ -18,16 +19,13 @@ typedef struct {
 } Replacement;
 
 typedef struct {
-    Region region;
-    Lifter *lifter;
+    const Node *place;
+    Slice *slice;
     GArray *replacements;
-} Job;
-
-typedef struct {
     RegId early[MOST_ANCHORS], anchored[MOST_ANCHORS];
     unsigned count;
     Operand lane, lanes;
-} Anchors;
+} Job;
 
 static void rewrite(Function *function, void *data) {
     const Job *job = data;
@@ -35,85 +33,99 @@ static void rewrite(Function *function, void *data) {
         Replacement replacement = g_array_index(job->replacements, Replacement, i);
         replacement.use->reg = replacement.anchored;
     }
-    Builder builder = {function, job->region.nodes[0]->block, NULL, NULL};
-    version_add_preheader(function, &job->region);
-    slice_emit(lifter_slice(job->lifter), &builder);
+    Builder builder = build_at_end(function, job->place->block);
+    slice_emit(job->slice, &builder);
+}
+
+// The analysis bounds how much lies behind a value that is fixed for the thread.
+static RegId recompute(Function *function, Slice *slice, const Value *value) {
+    const Instr *move = value_made_by(value, OP_MOV);
+    if (move && move->operand_count == 2 && move->operands[1].kind == OPERAND_REGISTER &&
+        !move->operands[1].negated &&
+        ir_register(function, move->operands[1].reg)->type ==
+            ir_register(function, value->reg)->type)
+        return recompute(function, slice, move->operands[1].value);
+    Instr *copy = ir_instr_copy(function, value->instr);
+    FOR_EACH_READ (operand, copy)
+        operand->reg = recompute(function, slice, operand->value);
+    return slice_add(slice, copy)->operands[0].reg;
 }
 
 // NO_REGISTER if there are too many already.
-static RegId anchor(PassContext *context, const Job *job, Anchors *anchors, Operand early) {
-    for (unsigned i = 0; i < anchors->count; i++)
-        if (anchors->early[i] == early.reg)
-            return anchors->anchored[i];
-    if (anchors->count == MOST_ANCHORS)
+static RegId anchor(PassContext *context, Job *job, const Operand *operand) {
+    RegId early = recompute(context->function, job->slice, operand->value);
+    for (unsigned i = 0; i < job->count; i++)
+        if (job->early[i] == early)
+            return job->anchored[i];
+    if (job->count == MOST_ANCHORS)
         return NO_REGISTER;
-    Slice *slice = lifter_slice(job->lifter);
-    const Builder *builder = slice_builder(slice);
-    if (!anchors->count) {
-        anchors->lane =
+    const Builder *builder = slice_builder(job->slice);
+    if (!job->count) {
+        job->lane =
             build_copy(builder, TYPE_B32, (Operand){.kind = OPERAND_NAME, .text = "%laneid"});
-        anchors->lanes = warp_lanes(context, builder, job->region.nodes[0]);
+        job->lanes = warp_lanes(context, builder, job->place);
     }
-    Operand anchored =
-        BUILD_RESULT(builder, TYPE_B32, "shfl.sync.idx.b32", operand_register(early.reg),
-                     anchors->lane, operand_integer(31), anchors->lanes);
-    slice_keep_operand(slice, anchored);
-    anchors->early[anchors->count] = early.reg;
-    return anchors->anchored[anchors->count++] = anchored.reg;
+    Operand anchored = BUILD_RESULT(builder, TYPE_B32, "shfl.sync.idx.b32", operand_register(early),
+                                    job->lane, operand_integer(LAST_LANE), job->lanes);
+    slice_keep_operand(job->slice, anchored);
+    job->early[job->count] = early;
+    return job->anchored[job->count++] = anchored.reg;
 }
 
-static bool is_worth_anchoring(PassContext *context, const Loop *loop, const Instr *instr,
-                               const Operand *operand) {
+static bool is_worth_anchoring(PassContext *context, const Instr *instr, const Operand *operand) {
     const Invariance *invariance = analyses_invariance(&context->analyses);
     Type type = ir_register(context->function, operand->reg)->type;
-    if (!type_is_integer(type) || type_bits(type) != 32 ||
-        !is_invariant(invariance, operand, loop) || !is_rematerialised(invariance, operand))
+    if (!type_is_integer(type) || type_bits(type) != 32 || !is_rematerialised(invariance, operand))
         return false;
-    // What is itself invariant gets anchored where it is used.
-    FOR_EACH_WRITE (result, instr)
-        return !is_invariant(invariance, result, loop);
-    return true;
+    // A result that is itself fixed gets anchored where it is used.
+    const Operand *result = ir_next_register(instr, NULL, true);
+    return !result || !is_rematerialised(invariance, result);
 }
 
-static Reason check_shuffles(const Function *function) {
-    if (!warp_can_exchange(function))
-        return REASON_OLD_PTX;
-    return LEGAL;
+// NULL if the loop nest is deeper than is worth looking into.
+static const Node *before_outermost_loop(const Node *node) {
+    enum { MOST_STEPS = 16 };
+    for (unsigned step = 0; node && node->loop; step++)
+        node = step < MOST_STEPS ? node->loop->header->dominator : NULL;
+    return node;
+}
+
+// Where ptxas is short of registers, or pays again for a base address under a branch.
+static bool pays(PassContext *context, const Region *region, const Job *job) {
+    bool has_multiply = false, guards_shared_access = false;
+    FOR_EACH_IN_REGION (instr, region) {
+        has_multiply |= matrix_is_multiply(instr);
+        guards_shared_access |= instr->block->unrolled && instr->mnemonic->space == SPACE_SHARED;
+    }
+    return !context->options->caution && job->count < MOST_ANCHORS &&
+           ((has_multiply && pass_has_applied(context, NULL)) || guards_shared_access);
 }
 
 static void try_loop(PassContext *context, const Region *region) {
-    g_autoptr(Lifter) lifter = lifter_new(context, region, LIFT_NO_LOADS);
-    g_autoptr(GArray) replacements = g_array_new(FALSE, FALSE, sizeof(Replacement));
-    Job job = {*region, lifter, replacements};
-    Anchors anchors = {0};
-    bool has_multiply = false;
-    FOR_EACH_IN_REGION (instr, region) {
-        has_multiply |= matrix_is_multiply(instr);
+    Job job = {.place = before_outermost_loop(region->nodes[0])};
+    if (!job.place)
+        return;
+    job.slice = slice_new(context->function, region_first_instr(region));
+    job.replacements = g_array_new(FALSE, FALSE, sizeof(Replacement));
+    pass_own(context, job.slice, (GDestroyNotify)slice_free);
+    pass_own(context, job.replacements, (GDestroyNotify)g_array_unref);
+    FOR_EACH_IN_REGION (instr, region)
         FOR_EACH_READ (operand, instr) {
-            Operand early;
-            if (!is_worth_anchoring(context, region->loop, instr, operand) ||
-                lift_operand(lifter, operand, 0, &early))
-                continue;
-            Replacement replacement = {operand, anchor(context, &job, &anchors, early)};
+            Replacement replacement = {operand, is_worth_anchoring(context, instr, operand)
+                                                    ? anchor(context, &job, operand)
+                                                    : NO_REGISTER};
             if (replacement.anchored)
-                g_array_append_val(replacements, replacement);
+                g_array_append_val(job.replacements, replacement);
         }
-    }
-    if (!anchors.count)
+    if (!job.count)
         return;
     Candidate candidate = pass_candidate(context, region_first_instr(region), 0, 0);
-    candidate.legality = check_shuffles(context->function);
-    // Big accumulators are what makes ptxas short of registers, and few warps hide the delay.
-    if (has_multiply && anchors.count <= MOST_PAYING_ANCHORS && pass_has_applied(context, NULL) &&
-        !context->options->caution)
-        candidate.gain = COST_SHARED_LATENCY;
-    if (!pass_decide(context, &candidate,
-                     "ptxas may recompute %u thread-id or base-address value%s in each trip",
-                     anchors.count, anchors.count == 1 ? "" : "s"))
-        return;
-    lifter_retain(context, &lifter);
-    pass_own(context, g_steal_pointer(&replacements), (GDestroyNotify)g_array_unref);
-    pass_schedule(context, rewrite, &job, sizeof job);
+    candidate.legality = warp_check_exchange(context->function);
+    candidate.gain = pays(context, region, &job) ? COST_SHARED_LATENCY : 0;
+    if (pass_decide(context, &candidate,
+                    "ptxas may recompute %u thread-id or base-address value%s in each trip",
+                    job.count, job.count == 1 ? "" : "s"))
+        pass_schedule(context, rewrite, &job, sizeof job);
 }
 
 static void run(PassContext *context) {

@@ -11,7 +11,7 @@
 #include "passes/version.h"
 
 enum { WORDS };
-enum { DEFAULT_WORDS = 24, MOST_DEPTHS = 32, MOST_CHECKED = 16 };
+enum { DEFAULT_WORDS = 24, MOST_DEPTHS = 32, MOST_CHECKED = 16, NEAR_BYTES = 16 };
 
 typedef struct {
     Region region;
@@ -26,6 +26,7 @@ typedef struct {
     unsigned delayed;            // loads in a later stretch than the first
     unsigned checked;
     bool past_first_stretch;
+    Sum last_address;
     Reason obstacle;
 } Waits;
 
@@ -53,6 +54,15 @@ static void count_wait(Waits *waits, unsigned depth, unsigned latency) {
     waits->in_all |= bit;
 }
 
+// A load just beside the one before it finds its data in the cache.
+static bool shares_cache_line(Slice *slice, const Instr *copy, Waits *waits) {
+    Sum address = slice_as_sum(slice, *ir_address(copy)), last = waits->last_address;
+    waits->last_address = address;
+    uint64_t distance = (uint64_t)address.constant - (uint64_t)last.constant;
+    return cost_latency(copy) == COST_GLOBAL_LATENCY && sums_differ_by_constant(&address, &last) &&
+           distance + NEAR_BYTES <= 2 * NEAR_BYTES;
+}
+
 static void try_load(Job *job, Instr *load, bool may_version, Waits *waits) {
     const Instr *copy;
     Reason reason = lift_instr(job->lifter, load, 0, &copy);
@@ -68,7 +78,8 @@ static void try_load(Job *job, Instr *load, bool may_version, Waits *waits) {
         return;
     }
     slice_keep(lifter_slice(job->lifter), copy);
-    count_wait(waits, slice_depth(lifter_slice(job->lifter), copy), cost_latency(load));
+    if (!shares_cache_line(lifter_slice(job->lifter), copy, waits))
+        count_wait(waits, slice_depth(lifter_slice(job->lifter), copy), cost_latency(load));
 }
 
 static bool is_plain_load(const Instr *instr) {

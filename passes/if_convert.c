@@ -25,16 +25,30 @@ static bool is_temporary(const Value *value) {
     return true;
 }
 
-static Treatment treat(PassContext *context, const Instr *instr) {
+// Whether every lane computes the operands as the ranges assume: none is left stale by a guard.
+static bool has_exact_operands(const Region *region, GHashTable *exact, const Instr *instr) {
+    FOR_EACH_READ (operand, instr)
+        if (region_index(region, operand->value->node->block) > 0 &&
+            !g_hash_table_contains(exact, operand->value->instr))
+            return false;
+    return true;
+}
+
+// Adds the instruction to `exact` if it gives every lane what it would on the guarded path.
+static Treatment treat(PassContext *context, const Region *region, GHashTable *exact,
+                       Instr *instr) {
     if (ir_is_guarded(instr) || (instr->effects & ~EFFECT_READS) || cost_has_slow_path(instr))
         return RUN_GUARDED;
     FOR_EACH_WRITE (result, instr)
         if (!is_temporary(result->value))
             return RUN_GUARDED;
-    bool is_safe =
-        !instr->effects || (instr->mnemonic->space != SPACE_GLOBAL &&
-                            ranges_prove_in_bounds(analyses_ranges(&context->analyses), instr));
-    return is_safe ? RUN_ALWAYS : RUN_GUARDED_INTO_FRESH;
+    bool is_exact = has_exact_operands(region, exact, instr);
+    if (instr->effects && !(is_exact && instr->mnemonic->space != SPACE_GLOBAL &&
+                            ranges_prove_in_bounds(analyses_ranges(&context->analyses), instr)))
+        return RUN_GUARDED_INTO_FRESH;
+    if (is_exact)
+        g_hash_table_add(exact, instr);
+    return RUN_ALWAYS;
 }
 
 static void convert_instr(const Builder *builder, Instr *instr, Treatment treatment,
@@ -148,10 +162,11 @@ static void try_step(PassContext *context, Region region) {
                      size == 2 ? "" : "s"))
         return;
     Job job = {region, ARENA_NEW(&context->arena, Treatment, size)};
+    g_autoptr(GHashTable) exact = g_hash_table_new(NULL, NULL);
     unsigned count = 0;
     FOR_EACH_IN_REGION (instr, &region)
         if (instr->opcode != OP_BRA)
-            job.treatments[count++] = treat(context, instr);
+            job.treatments[count++] = treat(context, &region, exact, instr);
     pass_schedule(context, rewrite, &job, sizeof job);
     region_claim(context, &region);
 }

@@ -28,7 +28,7 @@ struct Lifter {
     PassContext *context;
     Region region;
     LoadPolicy policy;
-    bool ignores_fences;
+    FenceCheck fence_check; // may be NULL
     Slice *slice;
     GHashTable *memos;
     GHashTable *positions; // Instr -> its place in the region, from 1
@@ -87,8 +87,8 @@ Lifter *lifter_retain(PassContext *context, Lifter **lifter) {
     return g_steal_pointer(lifter);
 }
 
-void lifter_ignore_fences(Lifter *lifter) {
-    lifter->ignores_fences = true;
+void lifter_cross_fences(Lifter *lifter, FenceCheck check) {
+    lifter->fence_check = check;
 }
 
 Slice *lifter_slice(const Lifter *lifter) {
@@ -296,12 +296,14 @@ static Reason check_obstacles(Lifter *lifter, const Instr *load, unsigned trip, 
     unsigned position = GPOINTER_TO_UINT(g_hash_table_lookup(lifter->positions, load));
     if (load->mnemonic->space == SPACE_PARAM)
         return LEGAL;
+    bool crosses_fence = false;
     for (unsigned i = 0; i < lifter->obstacles->len; i++) {
         Obstacle obstacle = g_array_index(lifter->obstacles, Obstacle, i);
         if (trip == 0 && obstacle.position > position)
             break;
-        if (is_fence(obstacle.instr) && !lifter->ignores_fences)
+        if (is_fence(obstacle.instr) && !lifter->fence_check)
             return REASON_ORDERED;
+        crosses_fence |= is_fence(obstacle.instr);
         if (i >= MOST_WRITERS)
             return REASON_TOO_LONG;
         if (!aliases_may_write(analyses_aliases(&lifter->context->analyses), obstacle.instr, load))
@@ -312,7 +314,7 @@ static Reason check_obstacles(Lifter *lifter, const Instr *load, unsigned trip, 
         if (reason)
             return reason;
     }
-    return LEGAL;
+    return crosses_fence ? lifter->fence_check(lifter->context, &lifter->region, load) : LEGAL;
 }
 
 static bool warp_is_whole(Lifter *lifter) {

@@ -21,8 +21,9 @@ void lifter_free(Lifter *lifter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lifter, lifter_free)
 // Keeps it until the pass's rewrites have run.
 Lifter *lifter_retain(PassContext *context, Lifter **lifter);
-// The caller has proved that the region's fences do not order the loads that it will ask for.
-void lifter_ignore_fences(Lifter *lifter);
+// Lets a load cross the region's fences if `check` finds that they do not order it.
+typedef Reason (*FenceCheck)(PassContext *context, const Region *region, const Instr *load);
+void lifter_cross_fences(Lifter *lifter, FenceCheck check);
 
 // `operand` belongs to an instruction of the region, or is a guard there.
 Reason lift_operand(Lifter *lifter, const Operand *operand, unsigned trip, Operand *early);

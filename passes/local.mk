@@ -1,4 +1,6 @@
 librewriter_la_SOURCES += \
+	passes/ahead.c \
+	passes/ahead.h \
 	passes/assume.c \
 	passes/assume.h \
 	passes/cleanup.c \

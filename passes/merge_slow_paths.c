@@ -5,20 +5,28 @@
 //
 // ptxas gives each of them a branch to a subroutine, and schedules nothing across it. The fast
 // paths here are exact wherever the check passes; tests/gpu/exact_fast_paths.cu shows it.
+#include "ir/analysis/floats.h"
 #include "passes/cost.h"
 #include "passes/version.h"
 
-enum { GROUP };
-enum { DEFAULT_GROUP = 8, FMA_VERSION = 20 };
+enum { GROUP, WHOLE_LOOP };
+enum {
+    DEFAULT_GROUP = 16,
+    MOST_ROUNDS = 8,
+    FMA_VERSION = 20,
+    MIN_NAN_VERSION = 70,
+    MIN_NAN_SM = 80
+};
 
-// 2^-60 and 2^-50. Above them no step of a fast path underflows, and an overflow, a zero or
-// denormal divisor or a negative root ends in NaN, which fails the comparison too.
-static const char least_quotient[] = "0f21800000", least_root[] = "0f26800000";
+// 2^-50. While dividends and results stay above it, no step of a fast path underflows. An
+// overflow, a zero or denormal divisor or a negative root ends in NaN, which fails the check too.
+static const char threshold[] = "0f26800000";
 static const char one[] = "0f3F800000", half[] = "0f3F000000";
 
 typedef struct {
     Region region;
     Instr *stop; // the first instruction of the last block that does not belong; may be NULL
+    GHashTable *large_divisors; // the divisions that have one
 } Job;
 
 static bool has_fast_path(const Instr *instr) {
@@ -31,9 +39,17 @@ static bool has_fast_path(const Instr *instr) {
 
 #define FLOAT(mnemonic, ...) BUILD_RESULT(builder, TYPE_F32, mnemonic, __VA_ARGS__)
 
-static void require_at_least(const Builder *builder, Operand exact, Operand value,
-                             const char *least) {
-    BUILD(builder, "setp.ge.and.f32", exact, FLOAT("abs.f32", value), operand_float(least), exact);
+// Lowers `least` to the value's magnitude; a NaN sticks.
+static void include_in_check(const Builder *builder, Operand least, Operand value) {
+    const Module *module = builder->function->module;
+    Operand magnitude = FLOAT("abs.f32", value);
+    if (module->sm >= MIN_NAN_SM && module->version >= MIN_NAN_VERSION) {
+        BUILD(builder, "min.NaN.f32", least, least, magnitude);
+        return;
+    }
+    Operand passes =
+        BUILD_RESULT(builder, TYPE_PRED, "setp.ge.f32", magnitude, operand_float(threshold));
+    BUILD(builder, "selp.f32", least, least, build_zero(TYPE_F32), passes);
 }
 
 static Operand build_reciprocal(const Builder *builder, Operand x) {
@@ -48,23 +64,25 @@ static Operand build_quotient(const Builder *builder, Operand a, Operand b) {
                  guess);
 }
 
+// The flush makes a denormal of either sign end in NaN.
 static Operand build_root(const Builder *builder, Operand x) {
-    Operand inverse = FLOAT("rsqrt.approx.ftz.f32", x), guess = FLOAT("mul.rn.f32", x, inverse);
+    Operand inverse = FLOAT("rsqrt.approx.ftz.f32", x), guess = FLOAT("mul.rn.ftz.f32", x, inverse);
     Operand error = FLOAT("fma.rn.f32", FLOAT("neg.f32", guess), guess, x);
     return FLOAT("fma.rn.f32", error, FLOAT("mul.rn.f32", inverse, operand_float(half)), guess);
 }
 
-static void take_fast_path(Function *function, Instr *instr, Operand exact) {
+static void take_fast_path(Function *function, const Job *job, Instr *instr, Operand least) {
     Builder builder = build_before(function, instr);
     Operand x = instr->operands[1], result;
     if (instr->opcode == OP_DIV) {
-        require_at_least(&builder, exact, x, least_quotient);
+        // A quotient that passes vouches for the dividend if the divisor is not small.
+        if (!g_hash_table_contains(job->large_divisors, instr))
+            include_in_check(&builder, least, x);
         result = build_quotient(&builder, x, instr->operands[2]);
     } else {
         result = instr->opcode == OP_RCP ? build_reciprocal(&builder, x) : build_root(&builder, x);
     }
-    require_at_least(&builder, exact, result,
-                     instr->opcode == OP_SQRT ? least_root : least_quotient);
+    include_in_check(&builder, least, result);
     build_move(&builder, instr->operands[0].reg, result);
     ir_remove(instr);
 }
@@ -86,7 +104,7 @@ static void rewrite(Function *function, void *data) {
     Block *head = job->region.nodes[0]->block,
           *last = job->region.nodes[job->region.count - 1]->block;
     Block *join = job->region.join ? job->region.join : ir_block_split(function, last, job->stop);
-    const Instr *origin = job->region.start;
+    const Instr *origin = region_first_instr(&job->region);
     Version fast = version_detach(function, &job->region);
     Block *check = ir_block_new(function, fast.blocks[fast.count - 1]),
           *undo = ir_block_new(function, NULL);
@@ -97,24 +115,28 @@ static void rewrite(Function *function, void *data) {
 
     Builder before = {function, head, NULL, origin}, after = {function, check, NULL, origin};
     save_registers(fast, &before, &(Builder){function, undo, NULL, origin});
-    Operand exact = build_copy(&before, TYPE_PRED, operand_integer(1));
+    Operand least = build_copy(&before, TYPE_F32, operand_float(one));
     for (unsigned i = 0; i < fast.count; i++)
         FOR_EACH_INSTR_SAFE (instr, fast.blocks[i])
             if (has_fast_path(instr))
-                take_fast_path(function, instr, exact);
+                take_fast_path(function, job, instr, least);
     version_redirect(fast, join, check);
+    if (job->region.loop) {
+        version_close_loop(fast, head);
+        version_close_loop(original, head);
+        clear_pragmas(head);
+    }
+    Operand exact = BUILD_RESULT(&after, TYPE_PRED, "setp.ge.f32", least, operand_float(threshold));
     version_dispatch(&after, operand_not(exact), false, undo, join);
 }
 
-// The region must be able to run twice, and its first run must be safe with wrong results.
-static Reason check_replayable(const Job *job) {
-    g_autoptr(GHashTable) tainted = g_hash_table_new(NULL, NULL);
+// Taints registers rather than values: a write on one path taints the register on all.
+static Reason spread_taint(const Job *job, GHashTable *tainted) {
     FOR_EACH_IN_REGION (instr, &job->region) {
         if (instr == job->stop)
             break;
         if (instr->flags & INSTR_FRAGILE)
             return REASON_CONTRACTION;
-        // Registers rather than values: a write on one path taints the register on all.
         bool reads_result = false;
         FOR_EACH_READ (operand, instr)
             reads_result |= g_hash_table_contains(tainted, GUINT_TO_POINTER(operand->reg));
@@ -125,6 +147,20 @@ static Reason check_replayable(const Job *job) {
                 g_hash_table_add(tainted, GUINT_TO_POINTER(result->reg));
     }
     return LEGAL;
+}
+
+// The first run must be safe with wrong results.
+static Reason check_replayable(const Function *function, const Job *job) {
+    if (function->module->version < FMA_VERSION)
+        return REASON_OLD_PTX;
+    g_autoptr(GHashTable) tainted = g_hash_table_new(NULL, NULL);
+    for (unsigned round = 0; round < MOST_ROUNDS; round++) {
+        unsigned known = g_hash_table_size(tainted);
+        Reason reason = spread_taint(job, tainted);
+        if (reason || !job->region.loop || known == g_hash_table_size(tainted))
+            return reason;
+    }
+    return REASON_TOO_LONG;
 }
 
 static bool can_run_twice(const Instr *instr) {
@@ -191,12 +227,35 @@ static bool dividends_are_fixed(PassContext *context, const Job *job) {
     return true;
 }
 
+static void find_large_divisors(PassContext *context, Job *job) {
+    job->large_divisors = g_hash_table_new(NULL, NULL);
+    pass_own(context, job->large_divisors, (GDestroyNotify)g_hash_table_unref);
+    FOR_EACH_IN_REGION (instr, &job->region)
+        if (has_fast_path(instr) && instr->opcode == OP_DIV &&
+            float_lower_bound(&instr->operands[2]) >= 0x1p-40)
+            g_hash_table_add(job->large_divisors, instr);
+}
+
+static void decide(PassContext *context, Candidate *candidate, Job *job, unsigned count) {
+    unsigned checks = job->region.loop ? 0 : 2; // what the check and the saved registers cost
+    candidate->legality = check_replayable(context->function, job);
+    candidate->growth = region_instr_count(&job->region);
+    candidate->gain =
+        dividends_are_fixed(context, job) ? ((double)count - checks) * COST_BRANCH / 2 : 0;
+    if (pass_decide(context, candidate, "%u IEEE division%s in a branch to a slow path", count,
+                    count == 1 ? " or root ends" : "s or roots each end")) {
+        find_large_divisors(context, job);
+        pass_schedule(context, rewrite, job, sizeof *job);
+        region_claim(context, &job->region);
+    }
+}
+
 static unsigned try_window(PassContext *context, const Chain *chain, unsigned from) {
     Region step = chain->steps[from];
     step.start = find_start(&step);
     if (!step.start || !count_fast_paths(&step))
         return from + 1;
-    Candidate candidate = pass_candidate(context, step.start, DEFAULT_GROUP, 0);
+    Candidate candidate = pass_candidate(context, step.start, DEFAULT_GROUP, 1);
     Job job = {.region = {.nodes = step.nodes, .start = step.start}};
     unsigned to = from, count = 0;
     while (count < (unsigned)candidate.arguments[GROUP] && to < chain->count) {
@@ -216,16 +275,28 @@ static unsigned try_window(PassContext *context, const Chain *chain, unsigned fr
     }
     if (count < 2)
         return from + 1;
-    candidate.legality =
-        context->function->module->version < FMA_VERSION ? REASON_OLD_PTX : check_replayable(&job);
-    candidate.growth = region_instr_count(&job.region);
-    candidate.gain = dividends_are_fixed(context, &job) ? (count - 2.0) * COST_BRANCH / 2 : 0;
-    if (pass_decide(context, &candidate,
-                    "%u IEEE divisions or roots each end in a branch of their own", count)) {
-        pass_schedule(context, rewrite, &job, sizeof job);
-        region_claim(context, &job.region);
-    }
+    decide(context, &candidate, &job, count);
     return to;
+}
+
+// A loop with no effects and one way out can run to its end before the check.
+static void try_loop(PassContext *context, const Region *region) {
+    Job job = {.region = *region};
+    FOR_EACH_IN_REGION (instr, region)
+        if (!can_run_twice(instr))
+            return;
+    for (unsigned i = 0; i < region->count; i++)
+        FOR_EACH_SUCCESSOR (edge, region->nodes[i]->block) {
+            if (region_index(region, *edge) >= 0)
+                continue;
+            if (job.region.join && job.region.join != *edge)
+                return;
+            job.region.join = *edge;
+        }
+    unsigned count = count_fast_paths(region);
+    Candidate candidate = pass_candidate(context, region_first_instr(region), DEFAULT_GROUP, 1);
+    if (count && job.region.join && candidate.arguments[WHOLE_LOOP] && !region_has_fallback(region))
+        decide(context, &candidate, &job, count);
 }
 
 static void visit(PassContext *context, const Chain *chain) {
@@ -234,12 +305,13 @@ static void visit(PassContext *context, const Chain *chain) {
 }
 
 static void run(PassContext *context) {
+    region_walk_loops(context, try_loop);
     region_walk_chains(context, visit);
 }
 
 const Pass pass_merge_slow_paths = {
     .name = "merge-slow-paths",
     .summary = "one range check for several IEEE divisions, reciprocals and square roots",
-    .parameters = {{"group", CHOICES(2, 4, 8, 32)}},
+    .parameters = {{"group", CHOICES(2, 4, 8, 16, 64)}, {"whole-loop", CHOICES(0, 1)}},
     .run = run,
 };

@@ -10,6 +10,7 @@
 
 // Copies may add this many instructions, and this many for each that the function has.
 enum { GROWTH_ALLOWANCE = 8192, GROWTH_PER_INSTR = 2 };
+enum { DEEPEST_NESTING = 1000 };
 // Up to this estimate, a kernel fits the 64 registers that any launch allows.
 enum { SURELY_LOW_PRESSURE = 44 };
 
@@ -65,6 +66,10 @@ static Reason check_function(const Function *function, Census census) {
         return REASON_FROZEN;
     if (census.effects & EFFECT_ASYNC)
         return REASON_ASYNC_REGISTERS;
+    // Merges of values grow with the square of the depth.
+    g_autoptr(Cfg) cfg = function->block_limit > DEEPEST_NESTING ? cfg_new(function) : NULL;
+    if (cfg && cfg_nesting(cfg) > DEEPEST_NESTING)
+        return REASON_TOO_DEEP;
     return LEGAL;
 }
 

@@ -4,94 +4,39 @@
 //     do {                               do {
 //         x = a[i]; use(b[x]);    =>         x = next; @(i + 1 < n) next = a[i + 1]; use(b[x]);
 //     } while (++i < n);                 } while (++i < n);
-#include "passes/cleanup.h"
+#include "passes/ahead.h"
 #include "passes/cost.h"
-#include "passes/lift.h"
 #include "passes/matrix.h"
-#include "passes/version.h"
 
 enum { WORDS };
-enum { DEFAULT_WORDS = 8, MOST_LOADS = 32, MOST_BLOCKS_SEARCHED = 64, MOST_TRACED = 64 };
-
-typedef struct {
-    Instr *load;
-    const Instr *first, *next; // its copies for the first trip and for the next
-} Ahead;
-
-typedef struct {
-    Region region;
-    Lifter *first, *next;
-    Ahead loads[MOST_LOADS];
-    unsigned count;
-} Job;
+enum { DEFAULT_WORDS = 16, MOST_PAYING_LOADS = 4, MOST_TRACED = 64 };
 
 static void rewrite(Function *function, void *data) {
-    Job *job = data;
-    Block *preheader = job->region.nodes[0]->block;
-    Block *header = version_add_preheader(function, &job->region).blocks[0];
-    Builder before = {function, preheader, NULL, job->loads[0].load};
-    Builder top = {function, header, header->first, job->loads[0].load};
-    slice_emit(lifter_slice(job->first), &before);
-
-    // The first trip's result registers carry the values round the loop.
-    Instr *current[MOST_LOADS];
-    for (unsigned i = 0; i < job->count; i++) {
-        current[i] = ir_instr_copy(function, job->loads[i].first);
+    Ahead *ahead = data;
+    Block *header = ahead_emit_first(function, ahead);
+    Builder top = {function, header, header->first, ahead->loads[0].load};
+    Instr *current[MOST_AHEAD];
+    for (unsigned i = 0; i < ahead->count; i++) {
+        current[i] = ir_instr_copy(function, ahead->loads[i].first);
         FOR_EACH_WRITE (result, current[i])
             result->reg = build_copy(&top, ir_register(function, result->reg)->type, *result).reg;
     }
-    slice_emit(lifter_slice(job->next), &top);
-    for (const Ahead *ahead = job->loads; ahead < job->loads + job->count; ahead++) {
-        // Straight into them: a mov from the load would wait for it.
-        Instr *load = ir_instr_copy(function, ahead->next);
-        FOR_EACH_WRITE (carried, ahead->first)
-            load->operands[carried - ahead->first->operands].reg = carried->reg;
-        top.origin = ahead->load;
-        build_insert(&top, load);
-    }
-    for (unsigned i = 0; i < job->count; i++)
-        lift_replace(function, job->loads[i].load, current[i]);
-}
-
-static bool is_block_barrier(const Instr *instr) {
-    return instr->opcode == OP_BAR && instr->operand_count == 1 && !ir_is_guarded(instr);
-}
-
-// Whether any thread may write what `load` reads, or order it, between the last barrier before
-// the loop and the loop.
-static bool is_disturbed_before(PassContext *context, const Region *region, const Instr *load) {
-    const Node *seen[MOST_BLOCKS_SEARCHED] = {region->nodes[0]};
-    for (unsigned next = 0, count = 1; next < count; next++)
-        for (unsigned p = 0; p < seen[next]->predecessor_count; p++) {
-            const Node *node = seen[next]->predecessors[p];
-            bool known = node->loop == region->loop;
-            for (unsigned i = 0; i < count; i++)
-                known |= seen[i] == node;
-            const Instr *instr = known ? NULL : node->block->last;
-            for (; instr && !is_block_barrier(instr); instr = instr->previous)
-                if (is_fence(instr) ||
-                    aliases_may_write(analyses_aliases(&context->analyses), instr, load))
-                    return true;
-            if (known || instr)
-                continue;
-            if (count == MOST_BLOCKS_SEARCHED)
-                return true;
-            seen[count++] = node;
+    slice_emit(lifter_slice(ahead->next), &top);
+    for (const AheadLoad *load = ahead->loads; load < ahead->loads + ahead->count; load++) {
+        // Straight into the carried registers: a mov from the load would wait for it. So would
+        // the select with which ptxas keeps the old value under a guarded global load.
+        Instr *next = ir_instr_copy(function, load->next);
+        top.origin = load->load;
+        FOR_EACH_WRITE (carried, load->first) {
+            next->operands[carried - load->first->operands].reg = carried->reg;
+            if (cost_latency(next) == COST_GLOBAL_LATENCY)
+                build_move(&top, carried->reg,
+                           build_zero(ir_register(function, carried->reg)->type));
         }
-    return false;
-}
-
-// The loop's barriers publish nothing to `load` if the whole block runs the loop together and
-// nobody has written the data since the barrier before it. The lifter checks the loop's own stores.
-static Reason check_barriers(PassContext *context, const Region *region, const Instr *load) {
-    if (access_is_read_only(load))
-        return LEGAL;
-    const Uniformity *uniformity = analyses_uniformity(&context->analyses, ACROSS_BLOCK);
-    if (!uniform_arrival(uniformity, region->nodes[0]))
-        return REASON_ORDERED;
-    if (is_disturbed_before(context, region, load))
-        return REASON_ORDERED;
-    return LEGAL;
+        build_insert(&top, next);
+    }
+    for (unsigned i = 0; i < ahead->count; i++)
+        lift_replace(function, ahead->loads[i].load, current[i]);
 }
 
 // Whether a branch or another load waits for the result.
@@ -115,75 +60,53 @@ static bool steers(const Instr *load, const Loop *loop) {
     return false;
 }
 
-static Reason lift_ahead(PassContext *context, Job *job, bool has_barrier, Ahead *ahead) {
-    Reason reason = has_barrier ? check_barriers(context, &job->region, ahead->load) : LEGAL;
-    if (!reason)
-        reason = lift_instr(job->next, ahead->load, 1, &ahead->next);
-    return reason ? reason : lift_instr(job->first, ahead->load, 0, &ahead->first);
-}
-
-typedef struct {
-    bool has_barrier, has_other_fence, has_multiply, has_fallback;
-} Survey;
-
-static Survey survey(const Region *region) {
-    Survey found = {0};
-    FOR_EACH_IN_REGION (instr, region) {
-        found.has_barrier |= is_block_barrier(instr);
-        found.has_other_fence |= is_fence(instr) && !is_block_barrier(instr);
-        found.has_multiply |= matrix_is_multiply(instr);
-        found.has_fallback |= instr->block->fallback;
+// A wait for global memory is worth hiding when it is the only one of its trip. Other warps hide
+// a wait for shared memory, unless big accumulators leave room for few of them.
+static bool pays(const Ahead *ahead, unsigned latency) {
+    unsigned global_loads = 0;
+    bool has_multiply = false;
+    FOR_EACH_IN_REGION (instr, &ahead->region) {
+        global_loads += cost_latency(instr) == COST_GLOBAL_LATENCY;
+        has_multiply |= matrix_is_multiply(instr);
     }
-    return found;
+    bool is_narrow = ahead->count <= MOST_PAYING_LOADS || ahead->region.nodes[1]->block->unrolled;
+    return has_multiply ||
+           (latency == COST_GLOBAL_LATENCY && global_loads == ahead->count && is_narrow);
 }
 
 static void try_loop(PassContext *context, const Region *region) {
-    Survey loop = survey(region);
-    if (region->count == 1 || loop.has_fallback)
+    if (region->count == 1 || region_has_fallback(region))
         return;
     Candidate candidate = pass_candidate(context, region_first_instr(region), DEFAULT_WORDS, 0);
-    g_autoptr(Lifter) first = lifter_new(context, region, LIFT_FIRST_LOADS);
-    g_autoptr(Lifter) next = lifter_new(context, region, LIFT_FIRST_LOADS);
-    Job job = {.region = *region, .first = first, .next = next};
-    if (!loop.has_other_fence) {
-        lifter_ignore_fences(first);
-        lifter_ignore_fences(next);
-    }
+    Ahead ahead = ahead_begin(context, region, LIFT_FIRST_LOADS);
     unsigned words = 0, latency = 0;
     Reason obstacle = LEGAL;
     bool all_fit = true;
     FOR_EACH_IN_REGION (instr, region) {
         if (instr->opcode != OP_LD || !cost_latency(instr) || !steers(instr, region->loop))
             continue;
-        Ahead ahead = {.load = instr};
-        Reason reason = lift_ahead(context, &job, loop.has_barrier, &ahead);
+        AheadLoad load = {.load = instr};
+        Reason reason = ahead_lift(&ahead, &load);
         obstacle = obstacle ? obstacle : reason;
         if (reason)
             continue;
         words += cost_result_words(context->function, instr);
-        all_fit &= words <= (unsigned)candidate.arguments[WORDS] && job.count < MOST_LOADS;
+        all_fit &= words <= (unsigned)candidate.arguments[WORDS] && ahead.count < MOST_AHEAD;
         if (!all_fit)
             continue;
-        job.loads[job.count++] = ahead;
+        ahead_add(&ahead, load);
         latency = MAX(latency, cost_latency(instr));
-        slice_keep(lifter_slice(first), ahead.first);
-        FOR_EACH_READ (operand, ahead.next)
-            slice_keep_operand(lifter_slice(next), *operand);
+        FOR_EACH_READ (operand, load.next)
+            slice_keep_operand(lifter_slice(ahead.next), *operand);
     }
-    if (!job.count && !obstacle)
+    if (!ahead.count && !obstacle)
         return;
-    candidate.legality = job.count ? LEGAL : obstacle;
-    // Other warps hide a shared-memory wait, unless big accumulators leave room for few of them.
-    bool pays =
-        all_fit && !context->options->caution &&
-        (latency == COST_GLOBAL_LATENCY ? !region->nodes[1]->block->unrolled : loop.has_multiply);
-    candidate.gain = pays ? latency / 4.0 : 0;
+    candidate.legality = ahead.count ? LEGAL : obstacle;
+    candidate.gain =
+        all_fit && !context->options->caution && pays(&ahead, latency) ? latency / 4.0 : 0;
     if (pass_decide(context, &candidate,
-                    "each trip of this loop first waits for its flags or indices")) {
-        lifter_retain(context, &first);
-        lifter_retain(context, &next);
-        pass_schedule(context, rewrite, &job, sizeof job);
-    }
+                    "each trip of this loop first waits for its flags or indices"))
+        pass_schedule(context, rewrite, &ahead, sizeof ahead);
 }
 
 static void run(PassContext *context) {

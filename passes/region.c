@@ -99,6 +99,13 @@ unsigned region_effects(const Region *region) {
     return effects;
 }
 
+bool region_has_fallback(const Region *region) {
+    for (unsigned i = 0; i < region->count; i++)
+        if (region->nodes[i]->block->fallback)
+            return true;
+    return false;
+}
+
 bool region_of_loop(const Loop *loop, Region *region) {
     const Block *header = loop->header->block;
     *region = (Region){.nodes = (const Node **)loop->nodes->pdata,

@@ -48,6 +48,7 @@ int region_target(const Region *region, const Block *block);
 void region_joins(const Region *region, unsigned *joins);
 unsigned region_instr_count(const Region *region);
 unsigned region_effects(const Region *region);
+bool region_has_fallback(const Region *region);
 
 Instr *region_first_instr(const Region *region);
 Instr *region_next_instr(const Region *region, const Instr *instr);

@@ -52,11 +52,13 @@ static void run(PassContext *context) {
     unsigned base = context->options->base_registers;
     bool overlaps_tiles =
         pass_has_applied(context, &pass_clone_flags) || pass_has_applied(context, &pass_strip_mma);
-    Candidate candidate =
-        pass_candidate(context, &site, choice_for(base ? base : ROOM_FOR_LOADS), 0);
+    // An unswitched loop is straight, and ptxas overlaps its loads if it is given the room.
+    bool wants_room = pass_has_applied(context, &pass_unswitch) && !context->options->caution;
+    Candidate candidate = pass_candidate(
+        context, &site, choice_for(MAX(base, wants_room || !base ? ROOM_FOR_LOADS : 0)), 0);
     candidate.legality = check_budget(function);
-    candidate.gain =
-        base && (overlaps_tiles || (context->options->caution && pass_has_applied(context, NULL)));
+    candidate.gain = base && (overlaps_tiles || wants_room ||
+                              (context->options->caution && pass_has_applied(context, NULL)));
     unsigned limit = (unsigned)candidate.arguments[LIMIT];
     if (!ir_max_threads(function))
         limit = MIN(limit, occupancy_register_limit(function, base));

@@ -3,19 +3,21 @@
 //     if (i < n) A;                     if (all lanes have i + 1 < n) { A; B; }
 //     if (i + 1 < n) B;         =>      else the original;
 //
-// A loop is tested for a few trips at a time, so only the trips near an edge run the original.
+// A loop is tested for a few trips at a time, so only the trips near an edge run the original; or,
+// with trips = 0, once for all, on the tests that do not change.
 #include "ir/analysis/condition.h"
 #include "passes/assume.h"
 #include "passes/cost.h"
 
 enum { TRIPS, PER_WARP };
 enum { MOST_DEFAULT_TRIPS = 4, LARGEST_UNROLLED = 128, MOST_PARTS = 16 };
+// This many trips stand for all of them, in a loop that is known to make no more.
+enum { WHOLE_LOOP = 16, LARGEST_WHOLE_LOOP = 512 };
 
 typedef struct {
     unsigned tests;      // that are assumed
     unsigned real;       // of those, how many ptxas would leave as branches
     unsigned unresolved; // branches that stay
-    Reason obstacle;
 } Tally;
 
 // Whether a predicate is made of integer orderings, not all between a thread id and a constant:
@@ -78,9 +80,11 @@ static Tally assume_tests(PassContext *context, FastPath *path) {
     Tally tally = {0};
     for (unsigned i = 0; i < region->count; i++) {
         bool taken;
-        bool guards = guarded_way(context, region, joins, i, &taken);
+        bool guards =
+            guarded_way(context, region, joins, i, &taken) &&
+            (path->trips || is_invariant(analyses_invariance(&context->analyses),
+                                         &branch_of(region->nodes[i])->guard, region->loop));
         Reason reason = guards ? assume_branch(path, i, taken) : LEGAL;
-        tally.obstacle = tally.obstacle ? tally.obstacle : reason;
         if (!guards || reason) {
             tally.unresolved += branch_of(region->nodes[i]) && joins[i] < region->count;
             continue;
@@ -102,7 +106,8 @@ static bool decide(PassContext *context, FastPath *path, Candidate *candidate, T
     path->per_warp = candidate->arguments[PER_WARP];
     assume_prove(context, path, candidate);
     // A predicated test costs its compare, and often a mov of the padding value.
-    double saved = path->trips * (2.0 * tally.tests + tally.real * (double)COST_BRANCH);
+    double saved = (path->trips ? path->trips : COST_TRIPS_PER_LOOP) *
+                   (2.0 * tally.tests + tally.real * (double)COST_BRANCH);
     bool overlaps = tally.real >= 2 || (path->region.loop && !tally.unresolved && path->trips > 1);
     candidate->gain = overlaps ? saved - slice_cost(lifter_slice(path->lifter)) : 0;
     if (!pass_decide(context, candidate,
@@ -113,19 +118,45 @@ static bool decide(PassContext *context, FastPath *path, Candidate *candidate, T
     return true;
 }
 
-static void try_loop(PassContext *context, const Region *region) {
-    g_auto(FastPath) path = assume_begin(context, region, LIFT_NO_LOADS);
-    Tally tally = assume_tests(context, &path);
-    if (!tally.tests)
-        return;
+// How many trips cover the whole loop; 0 if that is unknown or too many.
+static unsigned whole_loop_trips(PassContext *context, const Region *region) {
+    int64_t trips = ranges_most_trips(analyses_ranges(&context->analyses), region->loop);
+    return trips > 1 && trips <= WHOLE_LOOP && !assume_may_unroll(context, region) ? (unsigned)trips
+                                                                                   : 0;
+}
+
+static int default_trips(PassContext *context, const Region *region, Tally all, Tally invariant) {
+    if (2 * invariant.tests > all.tests)
+        return 0;
+    unsigned whole = context->options->caution ? 0 : whole_loop_trips(context, region);
+    if (whole && whole * cost_of_region(region) <= LARGEST_WHOLE_LOOP)
+        return WHOLE_LOOP;
     unsigned trips = assume_may_unroll(context, region) ? 1 : MOST_DEFAULT_TRIPS;
     while (trips > 1 && trips * cost_of_region(region) > LARGEST_UNROLLED)
         trips /= 2;
-    Candidate candidate = pass_candidate(context, region_first_instr(region), (int)trips, 1);
-    if (candidate.arguments[TRIPS] > 1 && !assume_may_unroll(context, region) &&
-        !assume_no_exit(&path))
-        path.trips = (unsigned)candidate.arguments[TRIPS];
-    if (decide(context, &path, &candidate, tally))
+    return (int)trips;
+}
+
+static void try_loop(PassContext *context, const Region *region) {
+    if (region->count == 1)
+        return;
+    g_auto(FastPath) each_trip = assume_begin(context, region, LIFT_NO_LOADS);
+    Tally all = assume_tests(context, &each_trip);
+    if (!all.tests)
+        return;
+    g_auto(FastPath) once = assume_begin(context, region, LIFT_NO_LOADS);
+    once.trips = 0;
+    Tally invariant = assume_tests(context, &once);
+    Candidate candidate = pass_candidate(context, region_first_instr(region),
+                                         default_trips(context, region, all, invariant), 1);
+    int trips = candidate.arguments[TRIPS];
+    unsigned whole = trips == WHOLE_LOOP ? whole_loop_trips(context, region) : 0;
+    if (trips > 1 && !assume_may_unroll(context, region) && !assume_no_exit(&each_trip)) {
+        each_trip.trips = whole ? whole : (unsigned)trips;
+        each_trip.fallback = whole ? FALLBACK_AFTER_ONE : FALLBACK_RETRIES;
+    }
+    if (trips == 0 && invariant.tests ? decide(context, &once, &candidate, invariant)
+                                      : decide(context, &each_trip, &candidate, all))
         region_claim(context, region);
 }
 
@@ -158,6 +189,6 @@ static void run(PassContext *context) {
 const Pass pass_specialize = {
     .name = "specialize",
     .summary = "a copy without bounds tests, for warps that are clear of every edge",
-    .parameters = {{"trips", CHOICES(1, 2, 4, 8)}, {"per-warp", CHOICES(0, 1)}},
+    .parameters = {{"trips", CHOICES(0, 1, 2, 4, 8, WHOLE_LOOP)}, {"per-warp", CHOICES(0, 1)}},
     .run = run,
 };

@@ -8,12 +8,18 @@
 #include "passes/cost.h"
 
 enum { TRIPS };
-enum { WANTED_WORDS = 16, MOST_DEFAULT_TRIPS = 8, LARGEST_PAYING_BODY = 768 };
+enum {
+    WANTED_WORDS = 16,
+    MOST_DEFAULT_TRIPS = 8,
+    LARGEST_PAYING_BODY = 768,
+    SHORTEST_LOOP = 16,
+    LARGEST_SHORT_BODY = 48
+};
 
 typedef struct {
     unsigned words;  // of loads from global memory that later trips could issue now
     Reason obstacle; // for the first that they could not
-    bool branches;
+    bool branches, reads_shared;
 } Body;
 
 static Body survey(PassContext *context, const Region *region) {
@@ -21,6 +27,7 @@ static Body survey(PassContext *context, const Region *region) {
     g_autoptr(Lifter) lifter = lifter_new(context, region, LIFT_ALL_LOADS);
     FOR_EACH_IN_REGION (instr, region) {
         body.branches |= cost_has_slow_path(instr);
+        body.reads_shared |= instr->opcode == OP_LD && cost_latency(instr) == COST_SHARED_LATENCY;
         if (instr->opcode != OP_LD || cost_latency(instr) != COST_GLOBAL_LATENCY)
             continue;
         const Instr *now, *next;
@@ -39,7 +46,19 @@ static Body survey(PassContext *context, const Region *region) {
     return body;
 }
 
-static int default_trips(const PassContext *context, const Region *region, unsigned words) {
+static int default_trips(PassContext *context, const Region *region, Body body) {
+    unsigned words = body.words;
+    // A short loop would spend its time in the remainder, and a wide one has loads in flight.
+    int64_t most = ranges_most_trips(analyses_ranges(&context->analyses), region->loop);
+    if ((most && most < SHORTEST_LOOP) || words > WANTED_WORDS / 4)
+        return 1;
+    // With no global load to overlap, the gain is the loop's own overhead: it takes a short body
+    // that ptxas will not unroll itself, and several trips.
+    if (!words)
+        return !body.obstacle && !context->options->caution && region->count > 2 &&
+                       cost_of_region(region) <= LARGEST_SHORT_BODY
+                   ? MOST_DEFAULT_TRIPS
+                   : 1;
     unsigned trips = MOST_DEFAULT_TRIPS >> MIN(context->options->caution, 2);
     while (trips > 1 &&
            (trips * words > WANTED_WORDS || trips * cost_of_region(region) > LARGEST_PAYING_BODY))
@@ -49,23 +68,21 @@ static int default_trips(const PassContext *context, const Region *region, unsig
 
 static void try_loop(PassContext *context, const Region *region) {
     Body body = survey(context, region);
-    bool has_shared_load = false;
-    FOR_EACH_IN_REGION (instr, region)
-        has_shared_load |= instr->opcode == OP_LD && cost_latency(instr) == COST_SHARED_LATENCY;
-    if (!body.branches || (!body.words && !body.obstacle && !has_shared_load))
+    if (!body.branches || (!body.words && !body.obstacle && !body.reads_shared))
         return;
-    int trips = default_trips(context, region, body.words);
+    int trips = default_trips(context, region, body);
     Candidate candidate = pass_candidate(context, region_first_instr(region), MAX(trips, 2), 0);
     g_auto(FastPath) path = assume_begin(context, region, LIFT_NO_LOADS);
     path.trips = (unsigned)candidate.arguments[TRIPS];
     path.fallback = FALLBACK_FINISHES;
     candidate.legality = assume_may_unroll(context, region);
-    if (!candidate.legality && !body.words && !has_shared_load)
+    if (!candidate.legality && !body.words && !body.reads_shared)
         candidate.legality = body.obstacle;
     if (!candidate.legality)
         candidate.legality = assume_no_exit(&path);
     assume_prove(context, &path, &candidate);
-    candidate.gain = body.words && trips > 1 ? COST_GLOBAL_LATENCY * (trips - 1.0) / trips / 4 : 0;
+    candidate.gain =
+        (body.words ? COST_GLOBAL_LATENCY / 4.0 : COST_BRANCH / 2.0) * (trips - 1) / trips;
     if (pass_decide(context, &candidate, "each trip of this loop waits for its own loads"))
         assume_schedule(context, &path);
 }

@@ -98,7 +98,7 @@ void version_mark_fallback(Version version) {
         version.blocks[i]->fallback = true;
 }
 
-static void clear_pragmas(Block *block) {
+void clear_pragmas(Block *block) {
     block->pragmas = NULL;
     block->nounroll = false;
 }

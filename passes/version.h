@@ -33,6 +33,7 @@ void version_close_loop(Version version, const Block *header);
 void version_mark_fallback(Version version);
 // Leaves the loop's old header as an empty block that runs once before it.
 Version version_add_preheader(Function *function, const Region *loop);
+void clear_pragmas(Block *block);
 void forbid_unrolling(Block *header);
 
 // Ends the builder's block with a branch that later passes know to be a choice between copies.

@@ -160,6 +160,17 @@ Cfg *cfg_new(const Function *function) {
     return cfg;
 }
 
+unsigned cfg_nesting(const Cfg *cfg) {
+    g_autofree unsigned *branches = g_new0(unsigned, cfg->count);
+    unsigned deepest = 0;
+    for (const Node *node = cfg->nodes + 1; node < cfg->nodes + cfg->count; node++) {
+        branches[node->index] =
+            branches[node->dominator->index] + (node->dominator->post_dominator != node);
+        deepest = MAX(deepest, MAX(branches[node->index], cfg_loop_depth(node)));
+    }
+    return deepest;
+}
+
 void cfg_free(Cfg *cfg) {
     if (!cfg)
         return;

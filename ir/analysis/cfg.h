@@ -38,6 +38,9 @@ Cfg *cfg_new(const Function *function);
 void cfg_free(Cfg *cfg);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cfg, cfg_free)
 
+// How deep branches and loops nest.
+unsigned cfg_nesting(const Cfg *cfg);
+
 static inline Node *cfg_node(const Cfg *cfg, const Block *block) {
     return block && block->id < cfg->id_limit ? cfg->by_id[block->id] : NULL;
 }

@@ -290,6 +290,11 @@ static int64_t most_repeats(const Ranges *ranges, const Node *header) {
     return distance < strict ? 0 : (distance - strict) / ABS(step) + 1;
 }
 
+int64_t ranges_most_trips(const Ranges *ranges, const Loop *loop) {
+    return loop->header->predecessor_count == 2 ? MAX(most_repeats(ranges, loop->header), -1) + 1
+                                                : 0;
+}
+
 static Range merge_range(const Ranges *ranges, const Value *merge) {
     Induction induction;
     if (as_induction(ranges, merge, &induction)) {

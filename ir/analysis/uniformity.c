@@ -28,7 +28,7 @@ struct Uniformity {
 };
 
 static void vary(Uniformity *uniformity, Value *value, const Instr *cause) {
-    if (uniformity->varies[value->id] || (uniformity->across == ACROSS_USUAL_WARP && value->instr &&
+    if (uniformity->varies[value->id] || (uniformity->across != ACROSS_BLOCK && value->instr &&
                                           (value->instr->flags & INSTR_UNIFORM)))
         return;
     uniformity->varies[value->id] = true;
