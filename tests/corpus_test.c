@@ -79,6 +79,21 @@ static void assert_same_code(GBytes *expected_cubin, GBytes *actual_cubin) {
             fail_msg("reprinting changes the machine code of %s", (char *)name);
 }
 
+// Each of the four schedulers has 16,384 registers, and a thread gets them eight at a time.
+static unsigned largest_block(const Function *kernel, const Assembly *assembly) {
+    const KernelReport *report = g_hash_table_lookup(assembly->kernels, kernel->name);
+    unsigned rounded = report ? MAX((report->registers + 7) / 8 * 8, 8) : 8;
+    unsigned bound = ir_max_threads(kernel);
+    return MIN(16384 / (rounded * 32) * 4 * 32, bound ? bound : 1024);
+}
+
+static void assert_launches_kept(const Module *module, const Assembly *before, Assembly *after) {
+    FOR_EACH_IN (Function, function, module->functions)
+        if (largest_block(function, after) < largest_block(function, before))
+            fail_msg("%s no longer accepts its largest block", function->name);
+    assembly_free(after);
+}
+
 static void still_assembles(void **state) {
     const char *path = *(char **)*state;
     g_autoptr(Module) module = parse_or_fail(path);
@@ -108,12 +123,14 @@ static void still_assembles(void **state) {
         options.ptxas = mode < 2 ? &ptxas : NULL;
         g_autoptr(GString) output = output_of(module, options);
         if (!g_str_equal(output->str, module->text))
-            assembly_free(assemble_or_fail(&ptxas, modes[mode], output->str));
+            assert_launches_kept(module, original,
+                                 assemble_or_fail(&ptxas, modes[mode], output->str));
     }
 }
 
 int main(void) {
     g_autoptr(GPtrArray) paths = ptx_files("tests/ptx");
+    g_ptr_array_extend_and_steal(paths, ptx_files("tests/passes"));
     GPtrArray *public = ptx_files(PUBLIC_CORPUS);
     if (!public->len)
         print_message("skipped the public corpus: there is no %s\n", PUBLIC_CORPUS);

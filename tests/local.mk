@@ -1,4 +1,5 @@
-EXTRA_DIST += tests/ptx tests/generator/collectives.rules tests/generator/floats.rules \
+EXTRA_DIST += tests/mutate tests/passes tests/ptx \
+	tests/generator/collectives.rules tests/generator/floats.rules \
 	tests/generator/flow.rules tests/generator/kernel.rules tests/generator/loops.rules \
 	tests/generator/memory.rules tests/generator/values.rules
 
@@ -39,7 +40,7 @@ tests_liboracle_la_SOURCES = \
 	tests/support/unit.c tests/support/unit.h
 
 ORACLE_TESTS = tests/analysis_test tests/corpus_test tests/differential_test tests/examples_test \
-	tests/interpreter_test tests/parser_test tests/traps_test
+	tests/interpreter_test tests/parser_test tests/passes_test tests/traps_test
 check_PROGRAMS += $(ORACLE_TESTS)
 TESTS += $(ORACLE_TESTS)
 
@@ -48,6 +49,7 @@ tests_corpus_test_LDADD = $(ORACLE_LIBS)
 tests_examples_test_LDADD = $(ORACLE_LIBS)
 tests_interpreter_test_LDADD = $(ORACLE_LIBS)
 tests_parser_test_LDADD = $(ORACLE_LIBS)
+tests_passes_test_LDADD = $(ORACLE_LIBS)
 tests_traps_test_LDADD = $(ORACLE_LIBS)
 tests_differential_test_LDADD = $(ORACLE_LIBS)
 tests_differential_test_SOURCES = \

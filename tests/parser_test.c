@@ -102,7 +102,7 @@ TEST(crlf_changes_no_rewrite) {
 }
 
 TEST(a_function_cut_anywhere_is_refused) {
-    for (size_t length = strlen(HEADER ".entry k("); length < strlen(KERNEL) - 1; length++) {
+    for (size_t length = strlen(OPENING); length < strlen(KERNEL) - 1; length++) {
         g_autofree char *message = refusal(KERNEL, length);
         assert_true(g_regex_match_simple("^in.ptx:\\d+:\\d+: error: ", message, 0, 0));
     }

@@ -1,0 +1,202 @@
+// Runs tests/passes/*.ptx. The comment lines above a function say what must become of it:
+//
+//     // run: PASS... [OPTION...]   forced, unless an option in apply_option() says otherwise
+//     // expect: applied            or the reason's code, or "nothing": then it must not change
+//     // has: PATTERN               in the output, where each run of white space is one space
+//     // lacks: PATTERN
+//     // not run: WHY               otherwise no rewrite of it may change its results
+//     // ptxas says: R S, R S       registers and spilled bytes, before and after
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/vet.h"
+#include "ir/print.h"
+#include "tests/support/files.h"
+#include "tests/support/judge.h"
+#include "tests/support/unit.h"
+
+typedef struct {
+    char *name;
+    const Function *function;
+    char **comments; // the lines between the function before and this one
+} Case;
+
+static GArray *cases;
+
+static const char *field(const char *line, const char *key) {
+    bool is_field = g_str_has_prefix(line, "// ") && g_str_has_prefix(line + 3, key);
+    return is_field && line[3 + strlen(key)] == ':' ? line + strlen(key) + 5 : NULL;
+}
+
+static const char *first_field(const Case *test, const char *key) {
+    for (char **line = test->comments; *line; line++)
+        if (field(*line, key))
+            return field(*line, key);
+    return NULL;
+}
+
+// "trips=4" gives that argument to each chosen pass that takes it.
+static void add_argument(Plan *plan, PassSet passes, const char *word) {
+    for (unsigned i = 0; i < pass_count(); i++) {
+        Step step = {.pass = pass_at(i), .site = EVERY_SITE};
+        bool takes_it = false;
+        for (unsigned p = 0; p < MAX_PARAMETERS && step.pass->parameters[p].name; p++) {
+            const Parameter *parameter = &step.pass->parameters[p];
+            bool is_named = g_str_has_prefix(word, parameter->name);
+            step.arguments[p] = is_named ? (int)strtol(strchr(word, '=') + 1, NULL, 10)
+                                         : parameter->choices[parameter->choice_count - 1];
+            takes_it = takes_it || is_named;
+        }
+        if (takes_it && (passes >> i & 1))
+            plan_add(plan, step);
+    }
+}
+
+static void apply_option(const char *word, Plan *plan, OptimiseOptions *options) {
+    for (unsigned i = 0; i < pass_count(); i++)
+        if (g_str_equal(word, pass_at(i)->name)) {
+            options->passes |= 1U << i;
+            return;
+        }
+    if (g_str_equal(word, "priced")) {
+        plan->elsewhere = ELSEWHERE_IF_IT_PAYS;
+    } else if (g_str_equal(word, "unplanned")) {
+        plan->elsewhere = ELSEWHERE_NOTHING;
+    } else if (g_str_equal(word, "without-ptxas")) {
+        options->pin_floats = false;
+        options->cap_registers = true;
+    } else {
+        assert_contains(word, "=");
+        add_argument(plan, options->passes, word);
+    }
+}
+
+static void vet(const char *figures, const Plan *plan, Outcome *outcome) {
+    unsigned numbers[4];
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        numbers[i] = (unsigned)strtoul(figures + strspn(figures, ", "), (char **)&figures, 10);
+    assert_non_null(outcome->rewritten);
+    Reason reason = vet_resources(outcome->original, outcome->original->module->sm,
+                                  (Resources){numbers[0], .spill_bytes = numbers[1]},
+                                  (Resources){numbers[2], .spill_bytes = numbers[3]},
+                                  plan->elsewhere == ELSEWHERE_IF_IT_PAYS);
+    if (reason)
+        outcome_abandon(outcome, reason);
+}
+
+static void check_verdict(const char *expected, const Outcome *outcome, const char *output) {
+    g_autoptr(GString) codes = g_string_new(" nothing ");
+    for (unsigned i = 0; i < outcome->remarks->len; i++) {
+        Reason reason = g_array_index(outcome->remarks, Remark, i).reason;
+        g_string_append_printf(codes, "%s ", reason ? reason_code(reason) : "applied");
+    }
+    g_autofree char *word = g_strdup_printf(" %s ", expected);
+    if (!strstr(codes->str, word) ||
+        (outcome->rewritten != NULL) != g_str_equal(expected, "applied"))
+        fail_msg("expected %s, but the remarks are%sand the output is\n%s", expected,
+                 codes->str + strlen(" nothing"), output);
+}
+
+static void check_patterns(const Case *test, const char *output) {
+    g_autoptr(GRegex) blanks = g_regex_new("\\s+", 0, 0, NULL);
+    g_autofree char *line = g_regex_replace_literal(blanks, output, -1, 0, " ", 0, NULL);
+    for (char **comment = test->comments; *comment; comment++) {
+        const char *wanted = field(*comment, "has"), *forbidden = field(*comment, "lacks");
+        if ((wanted && !g_regex_match_simple(wanted, line, 0, 0)) ||
+            (forbidden && g_regex_match_simple(forbidden, line, 0, 0)))
+            fail_msg("the output breaks \"%s\":\n%s", *comment, output);
+    }
+}
+
+static void check_results(const Function *kernel, const Outcome *outcome) {
+    g_autoptr(Trial) trial = standard_trial();
+    trial->grid[0] = 1;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Subject) subject = subject_new(kernel, trial, &error);
+    assert_string_equal(error ? error->message : "", "");
+    assert_false(g_bytes_equal(subject->expected->buffers->pdata[1], trial->buffers[1]));
+    g_autofree char *text = outcome->rewritten ? module_text_with(outcome->rewritten) : NULL;
+    assert_no_failure(text ? judge_text(subject, text) : NULL);
+    assert_no_failure(judge_thoroughly(subject, NULL));
+}
+
+static void meets_its_expectations(void **state) {
+    const Case *test = *state;
+    g_autoptr(Plan) plan = plan_new(ELSEWHERE_FORCE);
+    OptimiseOptions options = {.verify_each = true, .pin_floats = true};
+    g_auto(GStrv) words = g_strsplit(first_field(test, "run"), " ", -1);
+    for (char **word = words; *word; word++)
+        apply_option(*word, plan, &options);
+
+    g_autoptr(Outcome) outcome = optimise_function(test->function, plan, &options);
+    assert_no_failure(g_strdup(outcome->fault));
+    if (first_field(test, "ptxas says"))
+        vet(first_field(test, "ptxas says"), plan, outcome);
+    g_autoptr(GString) output = g_string_new(NULL);
+    ir_print_function(output, outcome->rewritten ? outcome->rewritten : test->function, PRINT_ALL);
+    check_verdict(first_field(test, "expect"), outcome, output->str);
+    check_patterns(test, output->str);
+    if (!first_field(test, "not run"))
+        check_results(test->function, outcome);
+}
+
+static bool some_case(const char *expectation, const char *pass) {
+    for (unsigned i = 0; i < cases->len; i++) {
+        const Case *test = &g_array_index(cases, Case, i);
+        if (g_str_equal(first_field(test, "expect"), expectation) &&
+            g_str_has_prefix(first_field(test, "run"), pass))
+            return true;
+    }
+    return false;
+}
+
+TEST(every_reason_has_a_case) {
+    for (Reason reason = LEGAL + 1; reason < REASON_COUNT; reason++)
+        if (!some_case(reason_code(reason), ""))
+            fail_msg("no case expects %s", reason_code(reason));
+}
+
+TEST(every_pass_has_a_case) {
+    for (unsigned i = 0; i < pass_count(); i++)
+        if (!some_case("applied", pass_at(i)->name))
+            fail_msg("no case applies %s", pass_at(i)->name);
+}
+
+static void add_cases(const Module *module) {
+    uint32_t from = 0;
+    FOR_EACH_IN (Function, function, module->functions) {
+        g_autofree char *above = g_strndup(module->text + from, function->text.begin - from);
+        from = function->text.end;
+        if (!strstr(above, "// run:"))
+            continue;
+        Case test = {g_strdup_printf("%s: %s", strrchr(module->path, '/') + 1, function->name),
+                     function, g_strsplit(above, "\n", -1)};
+        g_array_append_val(cases, test);
+    }
+}
+
+static void case_clear(void *data) {
+    g_free(((Case *)data)->name);
+    g_strfreev(((Case *)data)->comments);
+}
+
+int main(void) {
+    g_autoptr(GPtrArray) paths = ptx_files("tests/passes");
+    g_autoptr(GPtrArray) modules = g_ptr_array_new_with_free_func((GDestroyNotify)ir_module_free);
+    cases = g_array_new(false, false, sizeof(Case));
+    g_array_set_clear_func(cases, case_clear);
+    FOR_EACH_IN (char, path, paths) {
+        g_autofree char *text = read_text(path, NULL);
+        g_ptr_array_add(modules, parse_valid(path, text));
+        add_cases(modules->pdata[modules->len - 1]);
+    }
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_reason_has_a_case),
+        cmocka_unit_test(every_pass_has_a_case),
+    };
+    int failures =
+        run_table("cases", meets_its_expectations, cases->data, cases->len, sizeof(Case));
+    failures += cmocka_run_group_tests(tests, NULL, NULL);
+    g_array_unref(cases);
+    return failures != 0;
+}
