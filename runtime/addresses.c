@@ -1,7 +1,6 @@
 #include "runtime/addresses.h"
 
 #include <inttypes.h>
-#include <sys/mman.h>
 
 #include "runtime/gpu.h"
 #include "runtime/launch.h"
@@ -41,22 +40,19 @@ static GArray *cover(const GPtrArray *launches, uint64_t unit) {
     return g_array_set_size(ranges, count);
 }
 
-static bool taken(Range window, GError **error) {
-    g_set_error(error, DRIVER_ERROR, DRIVER_ERROR_ADDRESS,
-                "cannot have the addresses from 0x%" PRIx64 " to 0x%" PRIx64
-                ", where the captured buffers lay",
-                window.begin, window.end);
-    return false;
-}
-
-bool addresses_hold(const GPtrArray *launches, GError **error) {
+bool addresses_reserve(const Driver *driver, const GPtrArray *launches, GError **error) {
     g_autoptr(GArray) windows = cover(launches, WINDOW_BYTES);
     for (unsigned i = 0; i < windows->len; i++) {
         Range window = g_array_index(windows, Range, i);
-        void *start = GSIZE_TO_POINTER(window.begin);
-        if (mmap(start, window.end - window.begin, PROT_NONE,
-                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0) != start)
-            return taken(window, error);
+        uint64_t given = 0;
+        if (driver->cuMemAddressReserve(&given, window.end - window.begin, 0, window.begin, 0) ||
+            given != window.begin) {
+            g_set_error(error, DRIVER_ERROR, DRIVER_ERROR_ADDRESS,
+                        "cannot have the addresses from 0x%" PRIx64 " to 0x%" PRIx64
+                        ", where the captured buffers lay",
+                        window.begin, window.end);
+            return false;
+        }
     }
     return true;
 }
@@ -75,15 +71,6 @@ static bool map_pages(const Driver *driver, int device, Range pages, GError **er
 }
 
 bool addresses_map(const Driver *driver, int device, const GPtrArray *launches, GError **error) {
-    g_autoptr(GArray) windows = cover(launches, WINDOW_BYTES);
-    for (unsigned i = 0; i < windows->len; i++) {
-        Range window = g_array_index(windows, Range, i);
-        uint64_t given = 0;
-        munmap(GSIZE_TO_POINTER(window.begin), window.end - window.begin);
-        if (driver->cuMemAddressReserve(&given, window.end - window.begin, 0, window.begin, 0) ||
-            given != window.begin)
-            return taken(window, error);
-    }
     g_autoptr(GArray) pages = cover(launches, PAGE_BYTES);
     for (unsigned i = 0; i < pages->len; i++) {
         if (!map_pages(driver, device, g_array_index(pages, Range, i), error))

@@ -4,7 +4,8 @@
 
 #include "runtime/driver.h"
 
-// Keeps the addresses of the buffers of `launches` from the driver, which is yet to start.
-bool addresses_hold(const GPtrArray *launches, GError **error);
-// Puts device memory at the held addresses, for as long as the process lives.
+// To be called right after cuInit, before a context takes more addresses. They cannot be held with
+// mmap until then: the driver never hands out an address that was in use when it started.
+bool addresses_reserve(const Driver *driver, const GPtrArray *launches, GError **error);
+// Puts device memory at the reserved addresses, for as long as the process lives.
 bool addresses_map(const Driver *driver, int device, const GPtrArray *launches, GError **error);

@@ -15,7 +15,7 @@ typedef enum {
     DRIVER_ERROR_ADDRESS, // a buffer's address is taken in this process
 } DriverError;
 
-// The constants and structures below mirror cuda.h; tests/runtime/driver_abi.c checks that.
+// The constants and structures below mirror cuda.h; tests/runtime/mock_driver.c checks that.
 enum {
     DRIVER_NOT_READY = 600,
     DRIVER_FIRST_FAULT = 700,

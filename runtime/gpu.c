@@ -154,8 +154,8 @@ bool gpu_is_there(GError **error) {
 Gpu *gpu_open(const GPtrArray *launches, GError **error) {
     g_autoptr(Gpu) gpu = g_new0(Gpu, 1);
     gpu->timeout = GPU_DEFAULT_TIMEOUT;
-    bool opened = (!launches || addresses_hold(launches, error)) &&
-                  driver_load(&gpu->driver, error) && find_device(gpu, error) &&
+    bool opened = driver_load(&gpu->driver, error) && find_device(gpu, error) &&
+                  (!launches || addresses_reserve(&gpu->driver, launches, error)) &&
                   make_context(gpu, error) &&
                   (!launches || addresses_map(&gpu->driver, gpu->device, launches, error));
     return opened ? g_steal_pointer(&gpu) : NULL;

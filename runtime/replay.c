@@ -408,7 +408,8 @@ bool replay_time(Replay *replay, GBytes *cubin, const Rounds *wanted, GArray *or
     const Version *versions[2] = {replay->original, version_for(replay, cubin, error)};
     GArray *both[2] = {original_times, times};
     // Another launch may have used the same addresses since.
-    if (!versions[1] || !run(replay, versions[1], error))
+    if (!versions[1] || !restore(replay, versions[0], RESTORE_ALL, error) ||
+        !restore(replay, versions[1], RESTORE_ALL, error))
         return false;
     gint64 begin = g_get_monotonic_time();
     for (unsigned done = 0, goal = wanted->least; done < goal;) {

@@ -49,6 +49,9 @@ typedef struct {
 // A launch that runs at less than this speed has been slowed.
 #define SEARCH_LEAST_SPEEDUP 0.995
 
+// After the time is out, `remeasure` is called at most this often.
+enum { SEARCH_MOST_REMEASUREMENTS = 8 };
+
 // The best plan whose gain was confirmed; one with no steps if there is none. `seed` is a plan to
 // start from and `budget` the pass that sets the register budget; either may be NULL.
 Plan *search_run(const Judge *judge, const Plan *seed, const Pass *budget, Speedups *speedups);

@@ -8,13 +8,13 @@
 #include "runtime/instrument.h"
 
 enum { DETERMINISM_RUNS = 3 };
-static const Rounds rough = {.least = 3, .most = 16, .seconds = 0.003};
+// A round runs four kernels, and half as much time again goes on restoring and comparing.
+enum { KERNEL_TIMES_A_ROUND = 6 };
+static const Rounds rough = {.least = 1, .most = 9, .seconds = 0.0015};
 static const Rounds fine = {.least = 11, .most = 101, .seconds = 0.02};
 // A candidate hangs if it takes this long, and this many times the original's time.
 #define LEAST_TIMEOUT 1.0
 #define TIMEOUT_FACTOR 100.0
-// The finals take about as long as this many rough measurements.
-#define FINALS_COST 45.0
 
 // A version of the kernel's text, and what became of it.
 typedef struct {
@@ -38,7 +38,7 @@ typedef struct {
     GHashTable *by_code;          // its machine code -> Build
     Build original;
     gint64 start;
-    double slowest_ptxas, measuring_seconds, best;
+    double slowest_ptxas, fine_seconds, best;
     unsigned assembled, timed;
 } Tuner;
 
@@ -68,7 +68,7 @@ static unsigned launch_at(const Tuner *tuner, unsigned position) {
 // Whether only the time is left for the runs of ptxas under way and for the finals.
 static bool out_of_time(void *data) {
     const Tuner *tuner = data;
-    double finals = tuner->timed ? FINALS_COST * tuner->measuring_seconds / tuner->timed : 0;
+    double finals = SEARCH_MOST_REMEASUREMENTS * tuner->fine_seconds;
     double reserve = MIN(tuner->slowest_ptxas + finals, tuner->options->seconds / 2);
     return *tuner->options->interrupted ||
            seconds_since(tuner->start) + reserve >= tuner->options->seconds;
@@ -209,13 +209,11 @@ static void judge_build(Tuner *tuner, Build *build, const Plan *plan) {
         build->state = twin->state == CANDIDATE_MEASURED ? CANDIDATE_REPEATED : twin->state;
         build->speedups = twin->speedups;
     } else if (!*tuner->options->interrupted) {
-        gint64 start = g_get_monotonic_time();
         g_hash_table_insert(tuner->by_code, g_bytes_ref(kernel->code), build);
         run_on_gpu(tuner, build, plan, rough);
         if (build->state != CANDIDATE_MEASURED)
             return;
         tuner->timed++;
-        tuner->measuring_seconds += seconds_since(start);
         if (build->speedups.worst >= SEARCH_LEAST_SPEEDUP)
             tuner->best = MAX(tuner->best, build->speedups.mean);
     }
@@ -262,7 +260,7 @@ static void measure(Candidate *const *candidates, unsigned count, void *data) {
     measure_all(tuner, (Candidate **)oversized->pdata, oversized->len);
 }
 
-static bool check_original(Tuner *tuner, unsigned position, double *seconds, GError **error) {
+static bool check_original(Tuner *tuner, unsigned position, double *longest, GError **error) {
     Worker *worker = tuner->options->worker;
     const Tolerance *tolerance = tuner->options->tolerance;
     unsigned launch = launch_at(tuner, position);
@@ -283,7 +281,9 @@ static bool check_original(Tuner *tuner, unsigned position, double *seconds, GEr
     Timing timing;
     if (!worker_time(worker, launch, tuner->original.cubin, &rough, &timing, error))
         return false;
-    *seconds = MAX(*seconds, timing.original / G_USEC_PER_SEC);
+    double once = timing.original / G_USEC_PER_SEC;
+    *longest = MAX(*longest, once);
+    tuner->fine_seconds += fine.seconds + once * fine.least * KERNEL_TIMES_A_ROUND;
     return true;
 }
 

@@ -9,7 +9,7 @@
 #include "runtime/channel.h"
 
 // A new process has its libraries elsewhere, so an address that was taken may be free next time.
-enum { START_ATTEMPTS = 4 };
+enum { START_ATTEMPTS = 6 };
 // The child times kernels itself. This much more passes before a silent child is given up.
 #define GRACE_SECONDS 120.0
 
