@@ -1,0 +1,27 @@
+RUNTIME_SHELL_TESTS = \
+	tests/runtime/gpu_capture.sh \
+	tests/runtime/gpu_check.sh \
+	tests/runtime/gpu_traps.sh \
+	tests/runtime/gpu_triton.sh \
+	tests/runtime/mock_capture.sh \
+	tests/runtime/mock_check.sh \
+	tests/runtime/mock_tune.sh
+TESTS += $(RUNTIME_SHELL_TESTS)
+EXTRA_DIST += $(RUNTIME_SHELL_TESTS) tests/runtime/common.sh tests/runtime/mock-ptxas \
+	tests/runtime/count.json tests/runtime/count.ptx tests/runtime/trap.json \
+	tests/runtime/launches.cu tests/runtime/triton_program.py
+
+if HAVE_CMOCKA
+if HAVE_CUPTI
+check_LTLIBRARIES += tests/runtime/libmock.la
+tests_runtime_libmock_la_SOURCES = tests/runtime/mock_driver.c
+tests_runtime_libmock_la_CPPFLAGS = $(ORACLE_CPPFLAGS) $(CUPTI_CPPFLAGS)
+tests_runtime_libmock_la_LIBADD = tests/liboracle.la librewriter.la $(CMOCKA_LIBS)
+tests_runtime_libmock_la_LDFLAGS = -avoid-version -rpath /nowhere
+
+check_PROGRAMS += tests/runtime/mock_program
+tests_runtime_mock_program_CPPFLAGS = $(AM_CPPFLAGS) $(CUPTI_CPPFLAGS)
+tests_runtime_mock_program_LDADD = tests/runtime/libmock.la libruntime.la librewriter.la
+tests_runtime_mock_program_LDFLAGS = -no-install
+endif
+endif

@@ -1,0 +1,283 @@
+// libcuda and libcupti for a machine with no GPU. Device memory is host memory, a kernel runs in
+// the interpreter, and it takes a microsecond for each instruction but mov. Cubins must come from
+// mock-ptxas, which appends their PTX. A kernel named "racy" disturbs its last buffer a little.
+#pragma GCC visibility push(default)
+#include <cupti.h>
+#pragma GCC visibility pop
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "runtime/gpu.h"
+#include "tests/interpreter/interpreter.h"
+#include "tests/support/files.h"
+
+// NOLINTBEGIN(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+enum { MAX_ALLOCATIONS = 1024, L2_BYTES = 4096, MAX_STEPS = 100000 };
+#define PTX_MARKER "// PTX follows"
+
+static struct {
+    Range allocations[MAX_ALLOCATIONS]; // an id is an index + 1
+    unsigned allocation_count;
+    CUresult state; // of the stream, for good
+    double clock;   // in microseconds
+    unsigned races;
+    CUpti_CallbackFunc callback;
+    void *subscriber;
+} mock;
+
+static void *host(CUdeviceptr address) {
+    return GSIZE_TO_POINTER(address);
+}
+
+static const Range *allocation_at(uint64_t address) {
+    for (const Range *range = mock.allocations + mock.allocation_count;
+         range-- > mock.allocations;) {
+        if (range->begin <= address && address < range->end)
+            return range;
+    }
+    return NULL;
+}
+
+static void add_allocation(CUdeviceptr address, size_t bytes) {
+    g_assert(mock.allocation_count < MAX_ALLOCATIONS);
+    mock.allocations[mock.allocation_count++] = (Range){address, address + bytes};
+}
+
+static void call_back(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void *parameters,
+                      const char *kernel) {
+    const CUpti_CallbackData call = {.callbackSite = site,
+                                     .functionName = "mock",
+                                     .functionParams = parameters,
+                                     .functionReturnValue = &(CUresult){CUDA_SUCCESS},
+                                     .symbolName = kernel};
+    if (mock.callback)
+        mock.callback(mock.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+}
+
+// Defines a function that does `...` and succeeds.
+#define SIMPLE(name, parameters, ...)                                                              \
+    CUresult name parameters {                                                                     \
+        __VA_ARGS__;                                                                               \
+        return CUDA_SUCCESS;                                                                       \
+    }
+
+#undef cuEventElapsedTime
+__attribute__((visibility("default"))) CUresult cuEventElapsedTime(float *, CUevent, CUevent);
+
+// clang-format off
+SIMPLE(cuGetErrorString, (CUresult error, const char **text), *text = "mock failure")
+SIMPLE(cuDeviceGet, (CUdevice *device, int ordinal), *device = 0)
+SIMPLE(cuDeviceGetName, (char *name, int room, CUdevice device), g_strlcpy(name, "Mock GPU", room))
+SIMPLE(cuDevicePrimaryCtxRetain, (CUcontext *context, CUdevice device), *context = (void *)&mock)
+SIMPLE(cuDevicePrimaryCtxRelease, (CUdevice device), )
+SIMPLE(cuCtxSetCurrent, (CUcontext context), )
+SIMPLE(cuModuleUnload, (CUmodule module), ir_module_free((Module *)module))
+SIMPLE(cuModuleGetFunction, (CUfunction *function, CUmodule module, const char *name),
+       *function = (CUfunction)ir_find_function((Module *)module, name))
+SIMPLE(cuFuncGetModule, (CUmodule *module, CUfunction function),
+       *module = (CUmodule)((Function *)function)->module)
+SIMPLE(cuKernelGetFunction, (CUfunction *function, CUkernel kernel), *function = (CUfunction)kernel)
+SIMPLE(cuFuncSetAttribute, (CUfunction function, CUfunction_attribute which, int value), )
+SIMPLE(cuMemCreate, (CUmemGenericAllocationHandle *handle, size_t bytes,
+                     const CUmemAllocationProp *kind, unsigned long long flags),
+       g_assert(kind->type == CU_MEM_ALLOCATION_TYPE_PINNED &&
+                kind->location.type == CU_MEM_LOCATION_TYPE_DEVICE))
+SIMPLE(cuMemMap, (CUdeviceptr address, size_t bytes, size_t offset,
+                  CUmemGenericAllocationHandle handle, unsigned long long flags),
+       add_allocation(address, bytes))
+SIMPLE(cuMemRelease, (CUmemGenericAllocationHandle handle), )
+SIMPLE(cuMemSetAccess, (CUdeviceptr address, size_t bytes, const CUmemAccessDesc *access, size_t n),
+       g_assert(access->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+       mprotect(host(address), bytes, PROT_READ | PROT_WRITE))
+SIMPLE(cuMemcpyHtoD, (CUdeviceptr to, const void *from, size_t bytes), memcpy(host(to), from, bytes))
+SIMPLE(cuMemcpyDtoH, (void *to, CUdeviceptr from, size_t bytes), memcpy(to, host(from), bytes))
+SIMPLE(cuMemcpyAsync, (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream),
+       memcpy(host(to), host(from), bytes))
+SIMPLE(cuMemcpyDtoDAsync, (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream),
+       memcpy(host(to), host(from), bytes))
+SIMPLE(cuStreamSynchronize, (CUstream stream), )
+SIMPLE(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus *status),
+       *status = stream ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE)
+SIMPLE(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *mode), )
+SIMPLE(cuEventCreate, (CUevent *event, unsigned flags), *event = g_malloc0(sizeof(double)))
+SIMPLE(cuEventRecord, (CUevent event, CUstream stream), *(double *)event = mock.clock)
+SIMPLE(cuEventElapsedTime, (float *milliseconds, CUevent start, CUevent stop),
+       *milliseconds = (float)(*(double *)stop - *(double *)start) / 1000)
+// clang-format on
+#undef SIMPLE
+
+CUresult cuInit(unsigned flags) {
+    const char *injection = g_getenv("CUDA_INJECTION64_PATH");
+    void *library = injection ? dlopen(injection, RTLD_NOW) : NULL;
+    if (library)
+        ((int (*)(void))dlsym(library, "InitializeInjection"))();
+    return g_strcmp0(g_getenv("CUDA_VISIBLE_DEVICES"), "") ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device) {
+    *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9
+             : which == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE
+                 ? L2_BYTES
+                 : which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    const char *text = image;
+    while (*(const char *)image == '\177' && strncmp(text, PTX_MARKER, strlen(PTX_MARKER)) != 0)
+        text++;
+    *module = (CUmodule)parse_valid("mock.ptx", text);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name) {
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *bytes) {
+    const GPtrArray *parameters = ((Function *)function)->parameters;
+    if (index >= parameters->len)
+        return CUDA_ERROR_INVALID_VALUE;
+    *offset = index * sizeof(uint64_t);
+    *bytes = ((const Symbol *)parameters->pdata[index])->bytes;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
+    *address = GPOINTER_TO_SIZE(
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    add_allocation(*address, bytes);
+    call_back(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, CUPTI_API_EXIT,
+              &(cuMemAlloc_v2_params){address, bytes}, NULL);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+    Range *range = (Range *)allocation_at(address);
+    munmap(host(address), range->end - address);
+    *range = (Range){0};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t alignment, CUdeviceptr hint,
+                             unsigned long long flags) {
+    *address = GPOINTER_TO_SIZE(mmap(host(hint), bytes, PROT_NONE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetAddressRange(CUdeviceptr *base, size_t *bytes, CUdeviceptr address) {
+    const Range *range = allocation_at(address);
+    if (!range)
+        return CUDA_ERROR_NOT_FOUND;
+    *base = range->begin;
+    *bytes = range->end - range->begin;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute which, CUdeviceptr address) {
+    const Range *range = allocation_at(address);
+    if (!range || which != CU_POINTER_ATTRIBUTE_BUFFER_ID)
+        return CUDA_ERROR_INVALID_VALUE;
+    *(uint64_t *)value = (uint64_t)(range - mock.allocations) + 1;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamQuery(CUstream stream) {
+    return mock.state;
+}
+
+static void find_changes(void **arguments) {
+    const char *a = *(void **)arguments[0];
+    const char *b = *(void **)arguments[1];
+    Range *changes = *(void **)arguments[3];
+    for (uint64_t i = 0; i < *(uint64_t *)arguments[2]; i++) {
+        if (a[i] != b[i])
+            *changes = (Range){MIN(changes->begin, i), i + 1};
+    }
+}
+
+// A buffer is what lies from an argument to its allocation's end, up to a page.
+static void run_kernel(const Function *kernel, unsigned blocks, unsigned threads,
+                       void **arguments) {
+    g_autoptr(Trial) trial = trial_new(blocks, threads);
+    trial->max_steps = MAX_STEPS;
+    void *buffers[TRIAL_MAX_BUFFERS];
+    for (unsigned i = 0; i < kernel->parameters->len; i++) {
+        uint64_t value = 0;
+        memcpy(&value, arguments[i], ((const Symbol *)kernel->parameters->pdata[i])->bytes);
+        const Range *range = allocation_at(value);
+        if (!range) {
+            trial_add_value(trial, value);
+            continue;
+        }
+        size_t words = MIN(range->end - value, L2_BYTES) / sizeof(uint32_t);
+        buffers[trial->buffer_count] = host(value);
+        memcpy(trial_add_buffer(trial, words), host(value), words * sizeof(uint32_t));
+    }
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Aftermath) aftermath = interpret(kernel, trial, &error);
+    if (!aftermath) {
+        mock.state =
+            error->code == FAULT_ENDLESS ? CUDA_ERROR_NOT_READY : CUDA_ERROR_ILLEGAL_ADDRESS;
+        return;
+    }
+    for (unsigned i = 0; i < trial->buffer_count; i++)
+        memcpy(buffers[i], g_bytes_get_data(aftermath->buffers->pdata[i], NULL),
+               g_bytes_get_size(aftermath->buffers->pdata[i]));
+    if (strcmp(kernel->name, "racy") == 0 && trial->buffer_count)
+        *(uint32_t *)buffers[trial->buffer_count - 1] += mock.races++ % 3;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                          void **extra) {
+    const Function *kernel = (Function *)function;
+    call_back(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, CUPTI_API_ENTER,
+              &(cuLaunchKernelEx_params){config, function, arguments, extra}, kernel->name);
+    if (strcmp(kernel->name, "find_changes") == 0)
+        find_changes(arguments);
+    else if (strcmp(kernel->name, "delay") != 0 && !mock.state)
+        run_kernel(kernel, config->gridDimX, config->blockDimX, arguments);
+    FOR_EACH_BLOCK (block, kernel) {
+        FOR_EACH_INSTR (instr, block)
+            mock.clock += instr->opcode != OP_MOV;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+                           void *subscriber) {
+    mock.callback = callback;
+    mock.subscriber = subscriber;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    return CUPTI_SUCCESS;
+}
+// NOLINTEND(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)
+
+// runtime/driver.h must say what cuda.h says.
+#define SAME(a, b) _Static_assert((long)(a) == (long)(b), #a)
+SAME(DRIVER_NOT_READY, CUDA_ERROR_NOT_READY);
+SAME(DRIVER_FIRST_FAULT, CUDA_ERROR_ILLEGAL_ADDRESS);
+SAME(DRIVER_OUT_OF_RESOURCES, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+SAME(DRIVER_LAST_FAULT, CUDA_ERROR_LAUNCH_FAILED);
+SAME(DEVICE_MULTIPROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+SAME(DEVICE_L2_BYTES, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+SAME(DEVICE_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+SAME(DEVICE_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+SAME(FUNCTION_MAX_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+SAME(FUNCTION_ANY_CLUSTER_SIZE, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+SAME(LAUNCH_COOPERATIVE, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+SAME(LAUNCH_CLUSTER, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+SAME(sizeof(DriverLaunchAttribute), sizeof(CUlaunchAttribute));
+SAME(offsetof(DriverLaunchAttribute, cluster), offsetof(CUlaunchAttribute, value));
+SAME(sizeof(DriverLaunch), sizeof(CUlaunchConfig));
+SAME(offsetof(DriverLaunch, attributes), offsetof(CUlaunchConfig, attrs));
+SAME(sizeof(DriverAllocation), sizeof(CUmemAllocationProp));
+SAME(sizeof(DriverAccess), sizeof(CUmemAccessDesc));
