@@ -14,7 +14,7 @@ typedef enum { NOT_A_TOOL, NVCC, CLANG, PTXAS, CCACHE } Tool;
 
 static Tool tool_named(const char *path) {
     static const char *const patterns[] = {
-        [NVCC] = "^nvcc(-[0-9.]+|_wrapper)?$",
+        [NVCC] = "^(.*-)?nvcc(-[0-9.]+)?$",
         [CLANG] = "^(.*-)?clang(\\+\\+)?(-[0-9.]+)?$",
         [PTXAS] = "^ptxas$",
         [CCACHE] = "^ccache$",
@@ -27,11 +27,8 @@ static Tool tool_named(const char *path) {
     return NOT_A_TOOL;
 }
 
-int launcher_find_compiler(char **argv) {
-    int i = 1;
-    while (argv[i] && argv[i][0] == '-' && argv[i][1] && strcmp(argv[i], "--") != 0)
-        i += argv[i + 1] && request_option_takes_value(argv[i]) ? 2 : 1;
-    return argv[i] && tool_named(argv[i]) != NOT_A_TOOL ? i : 0;
+bool launcher_knows(const char *program) {
+    return tool_named(program) != NOT_A_TOOL;
 }
 
 Status launcher_request(Request *request) {
@@ -133,7 +130,7 @@ static bool survey_nvcc(const DryRun *run) {
 // nvcc.profile overrides CICC_PATH. So the profile is switched off, and what it would have set,
 // as the dry run shows it, is given in the environment: no file of the toolkit is touched or
 // copied, and dependency lists and line information name the toolkit's real paths.
-static bool redirect_nvcc(DryRun *run, GStrvBuilder *extra, GError **error) {
+static bool redirect_nvcc(DryRun *run, char **nvcc, GStrvBuilder *extra, GError **error) {
     g_autofree char *stand_in = locate_private("cicc", error);
     const char *real_folder = g_environ_getenv(run->environment, "CICC_PATH");
     const char *path = g_environ_getenv(run->environment, "PATH");
@@ -150,7 +147,12 @@ static bool redirect_nvcc(DryRun *run, GStrvBuilder *extra, GError **error) {
     }
     g_autofree char *new_path = g_strconcat(folder, ":", path, NULL);
     g_autofree char *libdevice_option = g_strconcat("--libdevice-directory=", libdevice, NULL);
-    g_strv_builder_add_many(extra, "--dont-use-profile", libdevice ? libdevice_option : NULL, NULL);
+    g_strv_builder_add(extra, "--dont-use-profile");
+    if (libdevice && !step_has_option(nvcc, "-ldir", "--libdevice-directory"))
+        g_strv_builder_add(extra, libdevice_option);
+    // CMake learns where the toolkit is from these lines.
+    if (step_has_option(nvcc, "-v", "--verbose"))
+        fputs(run->variables->str, stderr);
     set_variable(run, CICC_VARIABLE, real);
     set_variable(run, "CICC_PATH", folder);
     set_variable(run, "PATH", new_path);
@@ -205,7 +207,7 @@ static Status launch(const Request *request, char **command, char **compiler) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_autoptr(GError) error = NULL;
     g_strv_builder_addv(words, (const char **)command);
-    if (tool == NVCC ? !redirect_nvcc(run, words, &error)
+    if (tool == NVCC ? !redirect_nvcc(run, compiler, words, &error)
                      : !redirect_clang(run, clang_ptxas, words, &error))
         return cli_fail(error);
     separate_cache(run, request);
@@ -225,8 +227,10 @@ int launch_compiler(char **argv, int compiler) {
     Status status = launcher_request(&request);
     if (status != STATUS_DONE)
         return status;
-    // Under a launcher already, as with a compiler that is itself a script round ptxopt.
-    if (g_getenv(CICC_VARIABLE) && step_has(command, "--dont-use-profile"))
+    // A dry run is not ours to change. Nor is the run of another launcher, which happens where the
+    // compiler is itself a script round ptxopt.
+    if (step_has_option(command, "-dryrun", "--dryrun") ||
+        (g_getenv(CICC_VARIABLE) && step_has(command, "--dont-use-profile")))
         return launcher_exec(command, NULL);
     return launch(&request, command, command + (tool_named(*command) == CCACHE));
 }

@@ -12,8 +12,8 @@
 #define PTXAS_VARIABLE "PTXOPT_REAL_PTXAS"
 #define STEPS_VARIABLE "PTXOPT_PTXAS_STEPS" // a quoted ptxas command a line, after "compute_XX"
 
-// The index in `argv` of a compiler's name that follows ptxopt's options; 0 if there is none.
-int launcher_find_compiler(char **argv);
+bool launcher_knows(const char *program);
+// ptxopt's options come before argv[compiler].
 int launch_compiler(char **argv, int compiler);
 
 int stand_in_for_cicc(char **argv);

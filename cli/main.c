@@ -14,6 +14,14 @@ static const struct {
 #undef ROW
 };
 
+// The index of the first word that is neither an option nor an option's value.
+static int first_operand(char **argv) {
+    int i = 1;
+    while (argv[i] && argv[i][0] == '-' && argv[i][1] && strcmp(argv[i], "--") != 0)
+        i += argv[i + 1] && request_option_takes_value(argv[i]) ? 2 : 1;
+    return i;
+}
+
 int main(int argc, char **argv) {
     // Numbers stay in the C locale, so that output is the same everywhere.
     setlocale(LC_CTYPE, "");
@@ -24,11 +32,22 @@ int main(int argc, char **argv) {
     if (g_str_has_suffix(called, "ptxas"))
         return stand_in_for_ptxas(argv, NULL);
 
-    for (size_t i = 0; argc > 1 && i < G_N_ELEMENTS(commands); i++) {
+    int first = first_operand(argv);
+    const char *word = argv[first];
+    if (!word || word[0] == '-')
+        return command_rewrite(argc, argv);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         g_autofree char *name = g_strdelimit(g_strdup(commands[i].name), "_", '-');
-        if (strcmp(argv[1], name) == 0)
+        if (strcmp(word, name) == 0) {
+            // Options may come before the command's name too.
+            memmove(argv + 2, argv + 1, (first - 1) * sizeof *argv);
+            argv[1] = name;
             return commands[i].run(argc - 1, argv + 1);
+        }
     }
-    int compiler = launcher_find_compiler(argv);
-    return compiler ? launch_compiler(argv, compiler) : command_rewrite(argc, argv);
+    if (launcher_knows(word))
+        return launch_compiler(argv, first);
+    if (!strpbrk(word, "./") && !g_file_test(word, G_FILE_TEST_EXISTS))
+        return cli_usage_error(NULL, "'%s' is not a file, a command, nvcc or clang++", word);
+    return command_rewrite(argc, argv);
 }

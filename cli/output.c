@@ -31,7 +31,7 @@ static bool write_and_close(int file, const char *text, size_t length) {
 }
 
 // The name that symbolic links lead to, which need not exist. NULL if they lead to a descriptor,
-// as /dev/stdout does: the shell's file is not ours to replace.
+// as /dev/fd/3 does: the shell's file is not ours to replace.
 static char *final_name(const char *path) {
     g_autofree char *name = g_strdup(path);
     for (unsigned i = 0; i < MAX_LINKS; i++) {
@@ -83,7 +83,7 @@ static bool write_named(const char *path, const char *text, size_t length) {
 bool cli_write(const char *path, const char *text, size_t length, GError **error) {
     // Past `ulimit -f`, write() is to fail rather than end the process.
     void (*on_file_size)(int) = signal(SIGXFSZ, SIG_IGN);
-    bool is_standard = !path || strcmp(path, "-") == 0;
+    bool is_standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
     fflush(stdout);
     bool done =
         is_standard ? write_all(STDOUT_FILENO, text, length) : write_named(path, text, length);

@@ -7,6 +7,7 @@
 
 #include "cli/launcher.h"
 #include "cli/report.h"
+#include "engine/stored.h"
 #include "ir/print.h"
 #include "parser/parse.h"
 #include "toolchain/dry_run.h"
@@ -98,8 +99,11 @@ static GString *rewrite_file(Request *request, const char *path, const char *lab
     job.rewrite = settings_rewrite(request->settings, job.module, request->no_ptxas ? NULL : ptxas);
     job.rewrite_microseconds = g_get_monotonic_time() - start - job.parse_microseconds;
     report_messages(request, &job);
-    if (request->arguments.json)
-        cli_write_json("/dev/stderr", report_json(request, &job), NULL);
+    if (request->arguments.json) {
+        g_autoptr(json_t) document = report_json(request, &job);
+        g_autoptr(GString) dump = cli_json_dump(document);
+        fputs(dump->str, stderr);
+    }
 
     if (!request->no_ptxas && is_unvetted(job.rewrite))
         return NULL;

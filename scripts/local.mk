@@ -1,5 +1,5 @@
 EXTRA_DIST += scripts/completion.bash scripts/demo scripts/lint scripts/many-functions.awk \
-	scripts/many-hammocks.awk scripts/own-cost scripts/setup.sh scripts/test
+	scripts/many-hammocks.awk scripts/own-cost scripts/sanitize scripts/setup.sh scripts/test
 
 completiondir = $(datadir)/bash-completion/completions
 nodist_completion_DATA = scripts/ptxopt

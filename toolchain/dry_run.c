@@ -6,6 +6,7 @@ void dry_run_free(DryRun *run) {
     if (!run)
         return;
     g_strfreev(run->environment);
+    g_string_free(run->variables, true);
     g_ptr_array_unref(run->steps);
     g_free(run);
 }
@@ -28,6 +29,7 @@ static void read_line(DryRun *run, char *line) {
     size_t name_length = strspn(line, G_CSET_A_2_Z G_CSET_DIGITS "_");
     char **step = NULL;
     if (name_length && line[name_length] == '=') {
+        g_string_append_printf(run->variables, "#$ %s\n", line);
         line[name_length] = '\0';
         run->environment = g_environ_setenv(run->environment, line, line + name_length + 1, true);
     } else if (g_shell_parse_argv(line, NULL, &step, NULL)) {
@@ -49,6 +51,7 @@ static DryRun *ask(GStrvBuilder *words) {
         return NULL;
     DryRun *run = g_new0(DryRun, 1);
     run->environment = g_get_environ();
+    run->variables = g_string_new(NULL);
     run->steps = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     g_auto(GStrv) lines = g_strsplit(log, "\n", -1);
     for (char **line = lines; *line; line++)
@@ -61,11 +64,10 @@ DryRun *dry_run_nvcc(char *const *command) {
     g_strv_builder_add_many(words, command[0], "--dryrun", NULL);
     for (command++; *command; command++) {
         // nvcc writes the file of --time even in a dry run.
-        bool is_time = strcmp(*command, "--time") == 0 || strcmp(*command, "-time") == 0;
-        if (is_time && command[1])
-            command++;
-        else if (!g_str_has_prefix(*command, "--time=") && !g_str_has_prefix(*command, "-time="))
+        if (!step_has_option((char *[]){*command, NULL}, "-time", "--time"))
             g_strv_builder_add(words, *command);
+        else if (!strchr(*command, '=') && command[1])
+            command++;
     }
     return ask(words);
 }
@@ -93,4 +95,13 @@ int step_value(char *const *step, const char *option) {
 
 bool step_has(char *const *step, const char *word) {
     return g_strv_contains((const char *const *)step, word);
+}
+
+bool step_has_option(char *const *step, const char *name, const char *alias) {
+    for (; *step; step++) {
+        g_autofree char *option = g_strndup(*step, strcspn(*step, "="));
+        if (strcmp(option, name) == 0 || strcmp(option, alias) == 0)
+            return true;
+    }
+    return false;
 }

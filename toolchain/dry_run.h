@@ -6,6 +6,7 @@
 
 typedef struct {
     char **environment; // ours, with the variables that nvcc sets
+    GString *variables; // the lines that said so
     GPtrArray *steps;   // GStrv, in order
 } DryRun;
 
@@ -20,3 +21,5 @@ bool step_runs(char *const *step, const char *program);
 // The index of the word after the last `option`; 0 if there is none.
 int step_value(char *const *step, const char *option);
 bool step_has(char *const *step, const char *word);
+// Either name, alone or with "=value".
+bool step_has_option(char *const *step, const char *name, const char *alias);

@@ -27,3 +27,12 @@ is_rewritten count.o
 compile ccache
 is_original count.o
 hits_are 2
+
+# ccache under nvcc's name.
+mkdir links
+ln -s "$(command -v ccache)" links/nvcc
+PATH=$PWD/links:$PATH
+compile ptxopt
+is_rewritten count.o
+compile env
+is_original count.o

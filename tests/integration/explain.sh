@@ -40,7 +40,7 @@ has out '^scale<float>\(float\*, int\): '
 has out 'a&b <c>\.cu:12: warp-uniform: .*whole block'
 has out 'a&b <c>\.cu:13: warp-uniform: .*all lanes'
 has out 'a&b <c>\.cu:14: may diverge: it depends on %tid\.x, read at line 11'
-succeeds_silently ptxopt explain --json branches.ptx
+succeeds_silently ptxopt --json --kernel scale explain branches.ptx
 json_is '[.functions[0].branches[] | [.line, .uniform]]' '[[12,true],[13,true],[14,false]]'
 json_is '.functions[0].branches[2].origin | [.file, .line]' '["a&b <c>.cu",11]'
 

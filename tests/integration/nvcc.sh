@@ -61,6 +61,14 @@ done
 cp err out
 json_is '[.file, .functions[0].changed]' '["count.compute_80.ptx",true]'
 
+# A script round ptxopt serves as the compiler, even under the launcher.
+printf '#!/bin/sh\nexec ptxopt "%s" "$@"\n' "$(command -v nvcc)" >wrapped-nvcc
+chmod +x wrapped-nvcc
+exits 0 ptxopt ./wrapped-nvcc -v -arch=sm_90 -ptx count.cu --time times.csv
+same count.ptx expected.ptx
+has err '^#\$ TOP='
+[ "$(grep -c cicc times.csv)" = 1 ] || fail "the dry run was timed too"
+
 # nvcc speaks for itself.
 nvcc --version >expected
 succeeds_silently ptxopt nvcc --version

@@ -62,6 +62,10 @@ for wrong in --unknown --passes=none --disable=x --print-after=x --bisect=x --ar
     exits 2 ptxopt "$wrong" in.ptx
     has err '^ptxopt: error: '
 done
+for word in explian g++; do
+    exits 2 ptxopt "$word" in.ptx
+    has err 'is not a file, a command, nvcc or clang'
+done
 exits 2 ptxopt --json in.ptx -o -
 exits 1 ptxopt missing.ptx
 has err '^missing\.ptx: error: No such file'

@@ -21,8 +21,10 @@ for _ in dangling existing; do
     same target.ptx self.ptx
 done
 
-(echo first && ptxopt in.ptx -o /dev/stdout) >stream
-(echo first && cat self.ptx) | same - stream
+(echo first && ptxopt in.ptx -o /dev/stdout && echo last) >stream
+(echo first && cat self.ptx && echo last) | same - stream
+ptxopt in.ptx -o /dev/fd/3 3>descriptor
+same descriptor self.ptx
 ptxopt in.ptx -o /dev/stdout | same - self.ptx
 mkfifo pipe
 ptxopt in.ptx -o pipe &
