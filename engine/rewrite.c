@@ -5,7 +5,7 @@
 #include "engine/vet.h"
 #include "ir/print.h"
 
-enum { MOST_CAUTION = 1 };
+enum { MOST_CAUTION = 2 };
 
 typedef struct {
     const Function *function;
@@ -61,6 +61,7 @@ static void add_work(Run *run, const Plan *default_plan) {
             .plan = measured ? measured : default_plan,
             .options = {.passes = options->passes,
                         .verify_each = options->verify_each,
+                        .terse = options->terse,
                         .pin_floats = options->ptxas,
                         .cap_registers = !options->ptxas,
                         .microseconds = run->rewrite->microseconds},
@@ -71,7 +72,6 @@ static void add_work(Run *run, const Plan *default_plan) {
     }
 }
 
-// The original stands in for a rewrite that ptxas cannot be asked about.
 static void do_without_ptxas(Run *run, Work *work) {
     work->options.pin_floats = false;
     work->options.cap_registers = true;
@@ -105,17 +105,18 @@ static void measure_originals(Run *run) {
         const Baseline *baseline = &g_array_index(baselines, Baseline, i);
         work->report.before = work->report.after = baseline->resources;
         work->options.base_registers = baseline->resources.registers;
-        work->options.pin_floats = baseline->pinning_is_exact;
+        work->options.pin_floats = baseline->pinning_is_exact || !baseline->try_pinning;
         if (!work->settled && !measured)
             do_without_ptxas(run, work);
-        else if (!work->settled)
+        else if (!work->settled && (work->report.outcome->uses_base_registers ||
+                                    (baseline->try_pinning && !baseline->pinning_is_exact)))
             optimise(run, work);
     }
 }
 
 static void judge(Run *run, Work *work, Resources after) {
     bool by_default = work->plan->elsewhere == ELSEWHERE_IF_IT_PAYS;
-    Reason reason = vet_resources(work->function, vet_sm(run->options->ptxas, run->module),
+    Reason reason = vet_resources(work->report.outcome, vet_sm(run->options->ptxas, run->module),
                                   work->report.before, after, by_default);
     if (!reason) {
         work->report.after = after;

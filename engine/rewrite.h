@@ -10,6 +10,7 @@ typedef struct {
     bool force;
     bool reprint;
     bool verify_each;
+    bool terse;              // the remarks will not be shown, and may be incomplete
     long bisect;             // the most rewrites to make; negative for no limit
     const Pass *print_after; // may be NULL
     const Ptxas *ptxas;      // NULL: ask nothing

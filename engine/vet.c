@@ -1,7 +1,6 @@
 #include "engine/vet.h"
 
 #include "ir/print.h"
-#include "passes/optimise.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -79,14 +78,18 @@ unsigned vet_sm(const Ptxas *ptxas, const Module *module) {
     return number ? (unsigned)strtoul(number + 1, NULL, 10) : module->sm;
 }
 
-Reason vet_resources(const Function *kernel, unsigned sm, Resources before, Resources after,
+Reason vet_resources(const Outcome *outcome, unsigned sm, Resources before, Resources after,
                      bool priced) {
+    const Function *kernel = outcome->original;
     Reason reason = occupancy_keeps_launches(kernel, sm, before, after);
     if (reason || !priced)
         return reason;
     if (after.spill_bytes > before.spill_bytes)
         return REASON_SPILLS;
-    if (occupancy_warps(kernel, sm, after) < MIN(occupancy_warps(kernel, sm, before), ENOUGH_WARPS))
+    unsigned wanted = occupancy_warps(kernel, sm, before);
+    if (outcome->occupancy == OCCUPANCY_EARNED)
+        wanted = MIN(wanted, ENOUGH_WARPS);
+    if (occupancy_warps(kernel, sm, after) < wanted)
         return REASON_OCCUPANCY;
     return LEGAL;
 }

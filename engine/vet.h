@@ -2,6 +2,7 @@
 #pragma once
 
 #include "passes/occupancy.h"
+#include "passes/optimise.h"
 #include "toolchain/ptxas.h"
 
 typedef struct {
@@ -21,5 +22,5 @@ PtxasRun *vet_start(const Ptxas *ptxas, const Module *module, const GPtrArray *r
 Resources vet_read(const Assembly *assembly, const Function *kernel);
 unsigned vet_sm(const Ptxas *ptxas, const Module *module);
 // Why a rewrite must not stand, or LEGAL. Its price is judged only if `priced`.
-Reason vet_resources(const Function *kernel, unsigned sm, Resources before, Resources after,
+Reason vet_resources(const Outcome *outcome, unsigned sm, Resources before, Resources after,
                      bool priced);

@@ -13,12 +13,10 @@ LineIndex *line_index_new(const Module *module) {
     LineIndex *index = g_new(LineIndex, 1);
     index->module = module;
     index->starts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    const char *line = module->text, *end = line + module->length;
-    do {
-        uint32_t start = (uint32_t)(line - module->text);
+    for (uint32_t start = 0; start <= module->length;) {
         g_array_append_val(index->starts, start);
-        line = memchr(line, '\n', (size_t)(end - line));
-    } while (line++);
+        start = (uint32_t)(strchrnul(module->text + start, '\n') - module->text) + 1;
+    }
     return index;
 }
 

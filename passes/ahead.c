@@ -73,9 +73,8 @@ void ahead_add(Ahead *ahead, AheadLoad load) {
     slice_keep(lifter_slice(ahead->first), load.first);
 }
 
-Block *ahead_emit_first(Function *function, const Ahead *ahead) {
-    Builder preheader = {function, ahead->region.nodes[0]->block, NULL, NULL};
-    Block *header = version_add_preheader(function, &ahead->region).blocks[0];
+Block *ahead_emit_first(Function *function, Ahead *ahead) {
+    Builder preheader = {function, version_add_preheader(function, &ahead->region), NULL, NULL};
     slice_emit(lifter_slice(ahead->first), &preheader);
-    return header;
+    return ahead->region.nodes[0]->block;
 }

@@ -25,4 +25,4 @@ Reason ahead_lift(Ahead *ahead, AheadLoad *load);
 // Keeps the first trip's copy; the caller keeps what it needs of the next trip's.
 void ahead_add(Ahead *ahead, AheadLoad load);
 // Puts the first trip's loads before the loop, and returns the loop's new header.
-Block *ahead_emit_first(Function *function, const Ahead *ahead);
+Block *ahead_emit_first(Function *function, Ahead *ahead);

@@ -12,6 +12,7 @@ FastPath assume_begin(PassContext *context, const Region *region, LoadPolicy pol
 
 void assume_clear(FastPath *path) {
     g_clear_pointer(&path->lifter, lifter_free);
+    g_clear_pointer(&path->entry, lifter_free);
     g_clear_pointer(&path->assumptions, g_array_unref);
 }
 
@@ -65,23 +66,24 @@ static void mark_exit_tests(const FastPath *path, bool *is_exit) {
             is_exit_test(&path->region, g_array_index(path->assumptions, Assumption, a).index);
 }
 
-static Reason build_test(FastPath *path) {
-    g_autoptr(Conjunction) all = conjunction_new(lifter_slice(path->lifter));
+// Of the assumptions in `trips` trips, or of only the exit tests among them.
+static Reason build_test(const FastPath *path, Lifter *lifter, unsigned trips, bool only_exits,
+                         Operand *holds) {
+    g_autoptr(Conjunction) all = conjunction_new(lifter_slice(lifter));
     bool is_exit[REGION_MAX_BLOCKS];
     mark_exit_tests(path, is_exit);
-    for (unsigned trip = 0; trip < MAX(path->trips, 1); trip++)
+    for (unsigned trip = 0; trip < trips; trip++)
         for (unsigned a = 0; a < path->assumptions->len; a++) {
-            if (is_exit[a] && trip + 1 == path->trips)
+            if (is_exit[a] ? trip + 1 == path->trips : only_exits)
                 continue;
             Assumption assumption = g_array_index(path->assumptions, Assumption, a);
             Operand early;
-            Reason reason =
-                lift_operand(path->lifter, guard_of(path, assumption.index), trip, &early);
+            Reason reason = lift_operand(lifter, guard_of(path, assumption.index), trip, &early);
             if (reason)
                 return reason;
             conjunction_add(all, assumption.taken ? early : operand_not(early));
         }
-    path->holds = conjunction_build(all);
+    *holds = conjunction_build(all);
     return LEGAL;
 }
 
@@ -96,7 +98,17 @@ void assume_prove(PassContext *context, FastPath *path, Candidate *candidate) {
     if (!candidate->legality)
         candidate->legality = version_legality(region, agreement);
     if (!candidate->legality)
-        candidate->legality = build_test(path);
+        candidate->legality =
+            build_test(path, path->lifter, MAX(path->trips, 1), false, &path->holds);
+    // Many loops, grid-stride ones above all, are short. Those skip the long test.
+    if (!candidate->legality && path->trips > 2 && path->fallback != FALLBACK_AFTER_ONE) {
+        path->entry = lifter_new(context, region, LIFT_NO_LOADS);
+        candidate->legality =
+            build_test(path, path->entry, path->fallback == FALLBACK_RETRIES ? path->trips : 1,
+                       true, &path->repeats);
+        if (!candidate->legality)
+            slice_keep_operand(lifter_slice(path->entry), path->repeats);
+    }
     if (candidate->legality)
         return;
     Slice *slice = lifter_slice(path->lifter);
@@ -133,44 +145,62 @@ static Version add_trips(Function *function, const FastPath *path, Version versi
     return first;
 }
 
+// Where a failed test leads.
+static Block *add_slow_path(Function *function, const FastPath *path, Version original) {
+    Block *head = path->region.nodes[0]->block, *slow = original.blocks[0];
+    bool retries = path->trips > 0 &&
+                   (path->fallback == FALLBACK_RETRIES || path->fallback == FALLBACK_IS_RARE);
+    version_mark_fallback(original);
+    // As many trips as the fast copy, so that a failed test is paid for as seldom.
+    if (retries && (path->trips > 1 || path->fallback == FALLBACK_IS_RARE))
+        slow = add_trips(function, path, original, path->trips, NULL,
+                         path->fallback == FALLBACK_IS_RARE ? NULL : slow)
+                   .blocks[0];
+    if (!retries || path->entry)
+        version_close_loop(original, head);
+    if (path->fallback == FALLBACK_FINISHES)
+        forbid_unrolling(original.blocks[0]);
+    return slow;
+}
+
 static void rewrite(Function *function, void *job) {
     FastPath *path = job;
+    Block *preheader = path->entry ? version_add_preheader(function, &path->region) : NULL;
     Block *head = path->region.nodes[0]->block;
     const Instr *origin =
         branch_of(path->region.nodes[g_array_index(path->assumptions, Assumption, 0).index]);
     bool is_exit[REGION_MAX_BLOCKS];
     mark_exit_tests(path, is_exit);
+    bool head_runs_once = path->trips == 0 || path->fallback == FALLBACK_AFTER_ONE;
     // Where the same code serves several trips, the first trip's early values cannot stand in.
-    if (path->trips == 1 && path->fallback != FALLBACK_AFTER_ONE)
+    if (path->trips == 1 && !head_runs_once)
         lifter_commit(path->lifter, &path->region);
     else
         lifter_emit(path->lifter, &path->region);
-    Version slow = version_detach(function, &path->region);
-    Version fast = add_trips(function, path, slow, MAX(path->trips, 1), is_exit, head);
-
-    version_mark_fallback(slow);
-    bool head_runs_once = path->trips == 0 || path->fallback == FALLBACK_AFTER_ONE;
+    Version original = version_detach(function, &path->region);
+    Version fast = add_trips(function, path, original, MAX(path->trips, 1), is_exit, head);
+    Block *slow = add_slow_path(function, path, original);
     if (path->trips == 0)
         version_close_loop(fast, head);
-    if (head_runs_once || path->fallback == FALLBACK_FINISHES)
-        version_close_loop(slow, head);
-    else if (path->fallback == FALLBACK_IS_RARE || path->trips > 1)
-        // As many trips as the fast copy, so that a failed test is paid for as seldom.
-        slow = add_trips(function, path, slow, path->trips, NULL,
-                         path->fallback == FALLBACK_IS_RARE ? NULL : slow.blocks[0]);
-    if (path->fallback == FALLBACK_FINISHES)
-        forbid_unrolling(slow.blocks[0]);
     if (head_runs_once)
         clear_pragmas(head);
     else if (path->trips > 1)
         forbid_unrolling(head);
+
     Builder builder = {function, head, NULL, origin};
-    version_dispatch(&builder, operand_not(path->holds), path->uniform, slow.blocks[0],
-                     fast.blocks[0]);
+    version_dispatch(&builder, operand_not(path->holds), path->uniform, slow, fast.blocks[0]);
+    if (preheader) {
+        builder.block = preheader;
+        slice_emit(lifter_slice(path->entry), &builder);
+        version_dispatch(&builder, operand_not(path->repeats), path->uniform, original.blocks[0],
+                         head);
+    }
 }
 
 void assume_schedule(PassContext *context, FastPath *path) {
     pass_schedule(context, rewrite, path, sizeof *path);
     lifter_retain(context, &path->lifter);
+    if (path->entry)
+        lifter_retain(context, &path->entry);
     pass_own(context, g_steal_pointer(&path->assumptions), (GDestroyNotify)g_array_unref);
 }

@@ -26,6 +26,8 @@ typedef struct {
     // Set by assume_prove.
     Operand holds;
     bool uniform;
+    Lifter *entry;   // may be NULL
+    Operand repeats; // in `entry`: whether the loop is long enough to try
 } FastPath;
 
 // The fast path owns a lifter and a list until it is cleared or scheduled.

@@ -103,6 +103,7 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
                              : version_legality(&job.region, uniform ? ACROSS_WARP : ACROSS_COUNT);
     // On average a copy holds half of the guarded work.
     candidate.growth = (long)region_instr_count(&job.region) << job.flag_count >> 1;
+    candidate.occupancy = OCCUPANCY_EARNED;
     candidate.gain = price(chain, from, to, candidate.growth);
     // A lone flag is of no interest, unless it holds up a matrix multiply.
     if ((to - from < 2 && !matrix_step_waits_for_loads(&chain->steps[from])) ||
@@ -130,7 +131,8 @@ static void visit(PassContext *context, const Chain *chain) {
 }
 
 static void run(PassContext *context) {
-    region_walk_chains(context, visit);
+    if (context->has_multiply || !pass_wants_only_gains(context))
+        region_walk_chains(context, visit);
 }
 
 const Pass pass_clone_flags = {

@@ -97,7 +97,7 @@ static bool pays(PassContext *context, const Region *region, const Job *job) {
         has_multiply |= matrix_is_multiply(instr);
         guards_shared_access |= instr->block->unrolled && instr->mnemonic->space == SPACE_SHARED;
     }
-    return !context->options->caution && job->count < MOST_ANCHORS &&
+    return job->count < MOST_ANCHORS &&
            ((has_multiply && pass_has_applied(context, NULL)) || guards_shared_access);
 }
 
@@ -129,7 +129,8 @@ static void try_loop(PassContext *context, const Region *region) {
 }
 
 static void run(PassContext *context) {
-    region_walk_loops(context, try_loop);
+    if (pass_has_applied(context, NULL) || !pass_wants_only_gains(context))
+        region_walk_loops(context, try_loop);
 }
 
 const Pass pass_hoist_invariants = {

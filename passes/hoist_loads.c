@@ -148,6 +148,8 @@ static unsigned try_window(PassContext *context, const Chain *chain, unsigned fr
         return to;
     slice_keep_operand(lifter_slice(lifter), job.safe);
     candidate.legality = gains ? LEGAL : waits.obstacle;
+    candidate.occupancy =
+        waits.before > waits.after + COST_GLOBAL_LATENCY ? OCCUPANCY_EARNED : OCCUPANCY_UNEARNED;
     candidate.growth = waits.checked ? region_instr_count(&job.region) : 0;
     // Other warps hide part of each wait, and the lifted work now runs on every path.
     candidate.gain =

@@ -5,6 +5,7 @@
 #include "ir/verify.h"
 #include "passes/cleanup.h"
 #include "passes/contraction.h"
+#include "passes/matrix.h"
 #include "passes/occupancy.h"
 #include "passes/pass.h"
 
@@ -43,7 +44,7 @@ void outcome_abandon(Outcome *outcome, Reason reason) {
 typedef struct {
     long size;
     unsigned effects;
-    bool calls;
+    bool calls, multiplies, has_rare_block;
 } Census;
 
 static Census take_census(const Function *function) {
@@ -53,6 +54,8 @@ static Census take_census(const Function *function) {
             census.size++;
             census.effects |= instr->effects;
             census.calls |= instr->opcode == OP_CALL;
+            census.multiplies |= matrix_is_multiply(instr);
+            census.has_rare_block |= block->rare;
         }
     return census;
 }
@@ -150,6 +153,8 @@ Outcome *optimise_function(const Function *function, const Plan *plan,
                            .plan = plan,
                            .options = options,
                            .outcome = outcome,
+                           .has_multiply = census.multiplies,
+                           .has_rare_block = census.has_rare_block,
                            .growth_left = GROWTH_ALLOWANCE + GROWTH_PER_INSTR * census.size};
     outcome->has_loose_floats = contraction_settle(&context.analyses, options->pin_floats);
     cleanup(&context.analyses);

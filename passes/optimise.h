@@ -6,7 +6,8 @@
 typedef struct {
     PassSet passes;
     bool verify_each;
-    bool pin_floats;         // ptxas has confirmed optimise_pinned(); see passes/contraction.h
+    bool terse;      // nobody reads the remarks, so what cannot be applied need not be looked for
+    bool pin_floats; // ptxas has confirmed optimise_pinned(); see passes/contraction.h
     unsigned base_registers; // what ptxas gives the original; 0 if unknown
     bool cap_registers;      // nobody will check the count afterwards, or a check has failed
     unsigned caution;        // 0, or more after a plan has cost too many registers
@@ -16,13 +17,22 @@ typedef struct {
     gint64 *microseconds; // added to, by pass index; may be NULL
 } OptimiseOptions;
 
+// What a rewrite may do to occupancy and still pay. The last of these that is claimed holds.
+typedef enum {
+    OCCUPANCY_UNEARNED,
+    OCCUPANCY_EARNED,    // it overlaps waits, as more warps would
+    OCCUPANCY_ESSENTIAL, // on some launches it does nothing at all
+} OccupancyClaim;
+
 typedef struct {
     const Function *original;
-    Function *rewritten;   // NULL if nothing was changed
-    Plan *plan;            // the steps that were applied; running it again gives the same result
-    GArray *remarks;       // Remark. Those not refused are the sites that a plan may choose from
-    bool has_loose_floats; // `pin_floats` makes a difference to this function
-    char *fault;           // what the verifier said of a rewrite that was thrown away, or NULL
+    Function *rewritten;      // NULL if nothing was changed
+    Plan *plan;               // the steps that were applied; running it again gives the same result
+    GArray *remarks;          // Remark. Those not refused are the sites that a plan may choose from
+    bool has_loose_floats;    // `pin_floats` makes a difference to this function
+    bool uses_base_registers; // so does `base_registers`
+    OccupancyClaim occupancy;
+    char *fault; // what the verifier said of a rewrite that was thrown away, or NULL
 } Outcome;
 
 Outcome *optimise_function(const Function *function, const Plan *plan,

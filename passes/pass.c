@@ -51,13 +51,23 @@ static Reason choose(const PassContext *context, const Candidate *candidate) {
     return candidate->if_declined ? candidate->if_declined : REASON_UNPROFITABLE;
 }
 
+// nvcc gives line 0 to the instructions that it makes up, such as a loop's first.
+static const Location *location_near(const Instr *site) {
+    enum { FARTHEST = 16 };
+    const Instr *instr = site;
+    for (unsigned step = 0; instr && step < FARTHEST; step++, instr = instr->next)
+        if (instr->location && instr->location->line)
+            return instr->location;
+    return site->location;
+}
+
 static Remark judge(PassContext *context, const Candidate *candidate) {
     const Instr *site = candidate->site;
     const Node *node = cfg_node(analyses_cfg(&context->analyses), site->block);
     Remark remark = {.verdict = VERDICT_REFUSED,
                      .reason = candidate->legality,
                      .step = {.pass = context->pass, .site = site->ordinal},
-                     .location = site->location,
+                     .location = location_near(site),
                      .offset = site->offset,
                      .gain = candidate->gain * cost_frequency(node)};
     memcpy(remark.step.arguments, candidate->arguments, sizeof candidate->arguments);
@@ -95,6 +105,7 @@ bool pass_decide(PassContext *context, const Candidate *candidate, const char *f
     if (remark.verdict != VERDICT_APPLIED)
         return false;
     context->growth_left -= candidate->growth;
+    context->outcome->occupancy = MAX(context->outcome->occupancy, candidate->occupancy);
     if (rewrites_left)
         --*rewrites_left;
     return true;
@@ -116,6 +127,11 @@ bool pass_has_applied(const PassContext *context, const Pass *pass) {
         if (!pass || g_array_index(steps, Step, i).pass == pass)
             return true;
     return false;
+}
+
+bool pass_wants_only_gains(const PassContext *context) {
+    return context->options->terse && context->plan->elsewhere != ELSEWHERE_FORCE &&
+           !g_hash_table_size(context->planned);
 }
 
 bool pass_run(PassContext *context, const Pass *pass) {

@@ -21,6 +21,7 @@ struct PassContext {
     const Plan *plan;
     const OptimiseOptions *options;
     Outcome *outcome;
+    bool has_multiply, has_rare_block;
     long growth_left; // instructions that copies may still add
 
     // Of the running pass.
@@ -39,7 +40,8 @@ typedef struct {
     Reason legality;
     Reason if_declined; // LEGAL stands for "unprofitable"
     double gain;        // cycles saved each time that a warp passes the site
-    long growth;        // instructions added by copying
+    OccupancyClaim occupancy;
+    long growth; // instructions added by copying
 } Candidate;
 
 // Takes the plan's arguments for this site, or else the ones given.
@@ -55,6 +57,9 @@ void pass_schedule(PassContext *context, Rewriter rewrite, const void *job, size
 void pass_own(PassContext *context, void *data, GDestroyNotify release);
 // Whether an earlier pass has rewritten anything; `pass` may be NULL for any.
 bool pass_has_applied(const PassContext *context, const Pass *pass);
+
+// Whether a site that the cost model would decline is of no interest to anybody.
+bool pass_wants_only_gains(const PassContext *context);
 
 // Runs one pass, and says whether it changed the function.
 bool pass_run(PassContext *context, const Pass *pass);

@@ -102,6 +102,7 @@ static void try_loop(PassContext *context, const Region *region) {
     if (!ahead.count && !obstacle)
         return;
     candidate.legality = ahead.count ? LEGAL : obstacle;
+    candidate.occupancy = ahead.count > 1 ? OCCUPANCY_EARNED : OCCUPANCY_UNEARNED;
     candidate.gain =
         all_fit && !context->options->caution && pays(&ahead, latency) ? latency / 4.0 : 0;
     if (pass_decide(context, &candidate,

@@ -57,8 +57,12 @@ static void run(PassContext *context) {
     Candidate candidate = pass_candidate(
         context, &site, choice_for(MAX(base, wants_room || !base ? ROOM_FOR_LOADS : 0)), 0);
     candidate.legality = check_budget(function);
-    candidate.gain = base && (overlaps_tiles || wants_room ||
-                              (context->options->caution && pass_has_applied(context, NULL)));
+    bool keeps_occupancy = context->outcome->occupancy == OCCUPANCY_ESSENTIAL ||
+                           (context->options->caution && pass_has_applied(context, NULL));
+    context->outcome->uses_base_registers = overlaps_tiles || wants_room || keeps_occupancy ||
+                                            context->plan->steps->len ||
+                                            context->plan->elsewhere == ELSEWHERE_FORCE;
+    candidate.gain = base && (overlaps_tiles || wants_room || keeps_occupancy);
     unsigned limit = (unsigned)candidate.arguments[LIMIT];
     if (!ir_max_threads(function))
         limit = MIN(limit, occupancy_register_limit(function, base));

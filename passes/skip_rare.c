@@ -81,6 +81,7 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
     path.region.count = region_of_steps(chain, from, step).count;
     assume_prove(context, &path, &candidate);
     candidate.gain = is_hinted(first) ? skipped - SHORTEST_WORTH_SKIPPING : 0;
+    candidate.occupancy = OCCUPANCY_EARNED;
     candidate.if_declined = is_hinted(first) ? LEGAL : REASON_NEEDS_HINT;
     if (pass_decide(context, &candidate, "every warp pays for %u tests in a row, true or not",
                     step - from)) {
@@ -96,7 +97,8 @@ static void visit(PassContext *context, const Chain *chain) {
 }
 
 static void run(PassContext *context) {
-    region_walk_chains(context, visit);
+    if (context->has_rare_block || !pass_wants_only_gains(context))
+        region_walk_chains(context, visit);
 }
 
 const Pass pass_skip_rare = {

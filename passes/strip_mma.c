@@ -61,6 +61,7 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
     job.region.start = branch;
     g_autoptr(Lifter) lifter = lifter_new(context, &job.region, LIFT_ALL_LOADS);
     candidate.legality = lift_inputs(lifter, &job.region, &loads);
+    candidate.occupancy = OCCUPANCY_EARNED;
     candidate.gain = job.region.nodes[0]->loop ? (to - from - 1.0) * COST_SHARED_LATENCY : 0;
     if (pass_decide(context, &candidate,
                     "%u groups of matrix multiplies each wait for their own loads behind a branch",
@@ -79,7 +80,8 @@ static void visit(PassContext *context, const Chain *chain) {
 }
 
 static void run(PassContext *context) {
-    region_walk_chains(context, visit);
+    if (context->has_multiply || !pass_wants_only_gains(context))
+        region_walk_chains(context, visit);
 }
 
 const Pass pass_strip_mma = {

@@ -13,7 +13,8 @@ enum {
     MOST_DEFAULT_TRIPS = 8,
     LARGEST_PAYING_BODY = 768,
     SHORTEST_LOOP = 16,
-    LARGEST_SHORT_BODY = 48
+    LARGEST_SHORT_BODY = 48,
+    MOST_TRACED = 64
 };
 
 typedef struct {
@@ -46,6 +47,41 @@ static Body survey(PassContext *context, const Region *region) {
     return body;
 }
 
+static void add_once(const Value **values, unsigned *count, const Value *value) {
+    for (unsigned i = 0; i < *count; i++)
+        if (values[i] == value)
+            return;
+    if (*count < MOST_TRACED)
+        values[(*count)++] = value;
+}
+
+// Whether the trip count comes from the grid's size. Such a loop is often launched with a thread
+// for each item, and then makes one trip.
+static bool strides_over_grid(const Region *region) {
+    const Value *reached[MOST_TRACED];
+    unsigned count = 0;
+    for (unsigned i = 0; i < region->count && count < MOST_TRACED; i++) {
+        const Block *block = region->nodes[i]->block;
+        if (block->taken && (region_index(region, block->taken) < 0 ||
+                             region_index(region, block->fallthrough) < 0))
+            reached[count++] = block->last->guard.value;
+    }
+    for (unsigned next = 0; next < count; next++) {
+        const Value *value = reached[next];
+        for (unsigned p = 0; value->inputs && p < value->node->predecessor_count; p++)
+            add_once(reached, &count, value->inputs[p]);
+        for (unsigned i = 0;
+             value->instr && !value->instr->effects && i < value->instr->operand_count; i++) {
+            const Operand *operand = &value->instr->operands[i];
+            if (operand->kind == OPERAND_NAME && g_str_has_prefix(operand->text, "%nctaid"))
+                return true;
+            if (operand->kind == OPERAND_REGISTER && !operand->written)
+                add_once(reached, &count, operand->value);
+        }
+    }
+    return false;
+}
+
 static int default_trips(PassContext *context, const Region *region, Body body) {
     unsigned words = body.words;
     // A short loop would spend its time in the remainder, and a wide one has loads in flight.
@@ -55,11 +91,11 @@ static int default_trips(PassContext *context, const Region *region, Body body) 
     // With no global load to overlap, the gain is the loop's own overhead: it takes a short body
     // that ptxas will not unroll itself, and several trips.
     if (!words)
-        return !body.obstacle && !context->options->caution && region->count > 2 &&
-                       cost_of_region(region) <= LARGEST_SHORT_BODY
+        return !body.obstacle && region->count > 2 && cost_of_region(region) <= LARGEST_SHORT_BODY
                    ? MOST_DEFAULT_TRIPS
                    : 1;
-    unsigned trips = MOST_DEFAULT_TRIPS >> MIN(context->options->caution, 2);
+    unsigned trips =
+        MOST_DEFAULT_TRIPS >> MIN(context->options->caution + strides_over_grid(region), 2);
     while (trips > 1 &&
            (trips * words > WANTED_WORDS || trips * cost_of_region(region) > LARGEST_PAYING_BODY))
         trips /= 2;
@@ -81,6 +117,7 @@ static void try_loop(PassContext *context, const Region *region) {
     if (!candidate.legality)
         candidate.legality = assume_no_exit(&path);
     assume_prove(context, &path, &candidate);
+    candidate.occupancy = strides_over_grid(region) ? OCCUPANCY_ESSENTIAL : OCCUPANCY_UNEARNED;
     candidate.gain =
         (body.words ? COST_GLOBAL_LATENCY / 4.0 : COST_BRANCH / 2.0) * (trips - 1) / trips;
     if (pass_decide(context, &candidate, "each trip of this loop waits for its own loads"))

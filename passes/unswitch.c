@@ -80,6 +80,7 @@ static void try_loop(PassContext *context, const Region *region) {
         slice_keep_operand(lifter_slice(lifter), job.flags[f].predicate);
     }
     candidate.legality = version_legality(region, agreement);
+    candidate.occupancy = OCCUPANCY_EARNED;
     candidate.growth = (long)region_instr_count(region) * ((1 << job.flag_count) - 1);
     // A warp that disagreed would run the copies one after another.
     if (agreement != ACROSS_COUNT && candidate.growth <= LARGEST_PAYING_GROWTH)

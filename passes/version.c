@@ -103,12 +103,13 @@ void clear_pragmas(Block *block) {
     block->nounroll = false;
 }
 
-Version version_add_preheader(Function *function, const Region *loop) {
+Block *version_add_preheader(Function *function, Region *loop) {
     Block *preheader = loop->nodes[0]->block;
     Version version = version_detach(function, loop);
     version_close_loop(version, preheader);
     clear_pragmas(preheader);
-    return version;
+    loop->loop->header->block = version.blocks[0];
+    return preheader;
 }
 
 void forbid_unrolling(Block *header) {

@@ -31,8 +31,8 @@ void version_redirect(Version version, const Block *from, Block *to);
 // Makes it a loop of its own, with the pragmas of `header`, which its back edges went to.
 void version_close_loop(Version version, const Block *header);
 void version_mark_fallback(Version version);
-// Leaves the loop's old header as an empty block that runs once before it.
-Version version_add_preheader(Function *function, const Region *loop);
+// Gives the loop a new header, and returns the old one, which is now empty and runs once before it.
+Block *version_add_preheader(Function *function, Region *loop);
 void clear_pragmas(Block *block);
 void forbid_unrolling(Block *header);
 

@@ -61,5 +61,8 @@ tests_differential_test_SOURCES = \
 	tests/differential/reduce.c
 endif
 
+TESTS += tests/gpu/exact_fast_paths.sh
+EXTRA_DIST += tests/gpu
+
 include tests/runtime/local.mk
 include tests/integration/local.mk
