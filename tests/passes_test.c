@@ -6,6 +6,8 @@
 //     // lacks: PATTERN
 //     // not run: WHY               otherwise no rewrite of it may change its results
 //     // ptxas says: R S, R S       registers and spilled bytes, before and after
+//
+// A line that ends in "// N times" stands for that many copies of itself.
 #include <stdlib.h>
 #include <string.h>
 
@@ -162,6 +164,20 @@ TEST(every_pass_has_a_case) {
             fail_msg("no case applies %s", pass_at(i)->name);
 }
 
+static gboolean repeat_line(const GMatchInfo *match, GString *out, G_GNUC_UNUSED void *data) {
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    for (long left = strtol(parts[2], NULL, 10); left > 0; left--)
+        g_string_append(out, parts[1]);
+    return false;
+}
+
+static Module *load(const char *path) {
+    g_autofree char *text = read_text(path, NULL);
+    g_autoptr(GRegex) repeat = g_regex_new("^(.*)// (\\d+) times$", G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *whole = g_regex_replace_eval(repeat, text, -1, 0, 0, repeat_line, NULL, NULL);
+    return parse_valid(path, whole);
+}
+
 static void add_cases(const Module *module) {
     uint32_t from = 0;
     FOR_EACH_IN (Function, function, module->functions) {
@@ -186,8 +202,7 @@ int main(void) {
     cases = g_array_new(false, false, sizeof(Case));
     g_array_set_clear_func(cases, case_clear);
     FOR_EACH_IN (char, path, paths) {
-        g_autofree char *text = read_text(path, NULL);
-        g_ptr_array_add(modules, parse_valid(path, text));
+        g_ptr_array_add(modules, load(path));
         add_cases(modules->pdata[modules->len - 1]);
     }
     const struct CMUnitTest tests[] = {

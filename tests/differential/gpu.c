@@ -35,6 +35,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
 static Launch *launch_of(const Function *kernel, const Trial *trial) {
     Launch *launch = launch_new(kernel->name, trial->grid[0], trial->block[0]);
     launch->block[1] = trial->block[1];
+    launch->shared_bytes = trial->dynamic_shared_bytes;
     for (unsigned i = 0; i < trial->buffer_count; i++) {
         g_autofree char *name = g_strdup_printf("%u", i);
         launch_add_buffer(launch, name, g_bytes_get_data(trial->buffers[i], NULL),

@@ -58,6 +58,7 @@ char *generate_kernel(const Grammar *grammar, uint32_t seed, Trial **trial) {
     unsigned threads = shape[0] * shape[1], blocks = threads < 64 ? 2 : 1;
     *trial = trial_new(blocks, shape[0]);
     (*trial)->block[1] = shape[1];
+    (*trial)->dynamic_shared_bytes = threads * 4;
     (*trial)->convergence = g_rand_int(random) % 8 ? LANES_CONVERGE : LANES_STAY_APART;
     add_arguments(*trial, random, blocks * threads);
     g_autofree char *start = g_strdup_printf("kernel %u %u %u %u %d", shape[0], shape[1], threads,

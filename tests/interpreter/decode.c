@@ -12,7 +12,7 @@ typedef struct {
     GHashTable *constants; // value -> row
     GHashTable *specials;  // name -> row
     GHashTable *addresses; // Symbol -> its address
-    uint64_t next_address;
+    uint64_t next_address, dynamic_address;
     unsigned depth;
 } Decoder;
 
@@ -56,6 +56,11 @@ static uint64_t address_of(Decoder *decoder, const Frame *frame, const Symbol *s
     uint64_t address = GPOINTER_TO_SIZE(g_hash_table_lookup(decoder->addresses, symbol));
     if (address)
         return address;
+    // All dynamic shared arrays start at the same place.
+    if (!symbol->bytes && decoder->dynamic_address)
+        return decoder->dynamic_address;
+    if (!symbol->bytes)
+        decoder->dynamic_address = decoder->next_address;
     Variable variable = {symbol, decoder->next_address};
     uint64_t bytes = symbol->bytes ? symbol->bytes : DYNAMIC_BYTES;
     decoder->next_address += (bytes / VARIABLE_GAP + 2) * VARIABLE_GAP;
@@ -291,7 +296,8 @@ Program *program_decode(const Function *kernel) {
     g_autoptr(GHashTable) constants = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GHashTable) specials = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) addresses = g_hash_table_new(NULL, NULL);
-    Decoder decoder = {program, forms, constants, specials, addresses, VARIABLE_GAP, 0};
+    Decoder decoder = {program,  forms,     constants,
+                       specials, addresses, .next_address = VARIABLE_GAP};
     // Addresses follow the declarations, so that moving code does not change them.
     FOR_EACH_IN (Symbol, variable, kernel->variables)
         address_of(&decoder, &(Frame){0}, variable);

@@ -124,6 +124,8 @@ FLOATWISE(absolute, fabs(X))
 FLOATWISE(copy_sign, copysign(Y, X))
 FLOATWISE(minimum, smaller(X, Y))
 FLOATWISE(maximum, -smaller(-X, -Y))
+FLOATWISE(strict_minimum, isunordered(X, Y) ? NAN : smaller(X, Y))
+FLOATWISE(strict_maximum, isunordered(X, Y) ? NAN : -smaller(-X, -Y))
 FLOATWISE(power_of_two, exp2(X))
 FLOATWISE(logarithm, log2(X))
 FLOATWISE(sine, sin(X))
@@ -156,6 +158,8 @@ const Semantics float_semantics[] = {
     {"neg", ON_FLOATS, "=t", .execute = negate},
     {"abs", ON_FLOATS, "=t", .execute = absolute},
     {"copysign", ON_FLOATS, "=tt", .execute = copy_sign},
+    {"min.NaN", ON_FLOATS, "=tt", .execute = strict_minimum},
+    {"max.NaN", ON_FLOATS, "=tt", .execute = strict_maximum},
     {"min", ON_FLOATS, "=tt", .execute = minimum},
     {"max", ON_FLOATS, "=tt", .execute = maximum},
     {"ex2", ON_FLOATS, "=t", .execute = power_of_two},
