@@ -94,14 +94,15 @@ void assume_prove(PassContext *context, FastPath *path, Candidate *candidate) {
     unsigned copies = path->fallback == FALLBACK_FINISHES || path->fallback == FALLBACK_AFTER_ONE
                           ? path->trips
                           : 2 * MAX(path->trips, 1) - 1;
-    candidate->growth = (long)copies * region_instr_count(region);
+    candidate->growth = (long)(copies + path->peels) * region_instr_count(region);
     if (!candidate->legality)
         candidate->legality = version_legality(region, agreement);
     if (!candidate->legality)
         candidate->legality =
             build_test(path, path->lifter, MAX(path->trips, 1), false, &path->holds);
-    // Many loops, grid-stride ones above all, are short. Those skip the long test.
-    if (!candidate->legality && path->trips > 2 && path->fallback != FALLBACK_AFTER_ONE) {
+    // Many loops are short. Those skip the long test.
+    if (!candidate->legality && path->trips > 2 && !path->peels &&
+        path->fallback != FALLBACK_AFTER_ONE) {
         path->entry = lifter_new(context, region, LIFT_NO_LOADS);
         candidate->legality =
             build_test(path, path->entry, path->fallback == FALLBACK_RETRIES ? path->trips : 1,
@@ -145,17 +146,29 @@ static Version add_trips(Function *function, const FastPath *path, Version versi
     return first;
 }
 
+// Even where one assumption fails, the others are likely to hold.
+static void weigh_branches(const FastPath *path, Version version) {
+    for (unsigned a = 0; a < path->assumptions->len; a++) {
+        Assumption assumption = g_array_index(path->assumptions, Assumption, a);
+        Block *block = version.blocks[assumption.index];
+        mark_rarely_entered(assumption.taken ? block->fallthrough : block->taken, block);
+    }
+}
+
 // Where a failed test leads.
 static Block *add_slow_path(Function *function, const FastPath *path, Version original) {
     Block *head = path->region.nodes[0]->block, *slow = original.blocks[0];
-    bool retries = path->trips > 0 &&
-                   (path->fallback == FALLBACK_RETRIES || path->fallback == FALLBACK_IS_RARE);
     version_mark_fallback(original);
+    if (path->fallback == FALLBACK_IS_RARE) {
+        Version copy = version_copy(function, original, NULL);
+        if (!check_frequency_pragmas(function))
+            weigh_branches(path, copy);
+        return copy.blocks[0];
+    }
+    bool retries = path->trips > 0 && path->fallback == FALLBACK_RETRIES;
     // As many trips as the fast copy, so that a failed test is paid for as seldom.
-    if (retries && (path->trips > 1 || path->fallback == FALLBACK_IS_RARE))
-        slow = add_trips(function, path, original, path->trips, NULL,
-                         path->fallback == FALLBACK_IS_RARE ? NULL : slow)
-                   .blocks[0];
+    if (retries && path->trips > 1)
+        slow = add_trips(function, path, original, path->trips, NULL, slow).blocks[0];
     if (!retries || path->entry)
         version_close_loop(original, head);
     if (path->fallback == FALLBACK_FINISHES)
@@ -165,7 +178,8 @@ static Block *add_slow_path(Function *function, const FastPath *path, Version or
 
 static void rewrite(Function *function, void *job) {
     FastPath *path = job;
-    Block *preheader = path->entry ? version_add_preheader(function, &path->region) : NULL;
+    Block *preheader =
+        path->entry || path->peels ? version_add_preheader(function, &path->region) : NULL;
     Block *head = path->region.nodes[0]->block;
     const Instr *origin =
         branch_of(path->region.nodes[g_array_index(path->assumptions, Assumption, 0).index]);
@@ -179,6 +193,11 @@ static void rewrite(Function *function, void *job) {
         lifter_emit(path->lifter, &path->region);
     Version original = version_detach(function, &path->region);
     Version fast = add_trips(function, path, original, MAX(path->trips, 1), is_exit, head);
+    if (path->peels) {
+        Version first_trip = version_copy(function, original, preheader);
+        version_mark_fallback(first_trip);
+        preheader->fallthrough = first_trip.blocks[0];
+    }
     Block *slow = add_slow_path(function, path, original);
     if (path->trips == 0)
         version_close_loop(fast, head);
@@ -189,7 +208,7 @@ static void rewrite(Function *function, void *job) {
 
     Builder builder = {function, head, NULL, origin};
     version_dispatch(&builder, operand_not(path->holds), path->uniform, slow, fast.blocks[0]);
-    if (preheader) {
+    if (path->entry) {
         builder.block = preheader;
         slice_emit(lifter_slice(path->entry), &builder);
         version_dispatch(&builder, operand_not(path->repeats), path->uniform, original.blocks[0],

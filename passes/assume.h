@@ -21,6 +21,7 @@ typedef struct {
     GArray *assumptions; // Assumption
     unsigned trips;      // 0: the assumptions are invariant, and are tested once before the loop
     bool per_warp;       // a warp takes the fast copy only if all its lanes can
+    bool peels;          // the first trip runs as it is, before any test
     Fallback fallback;
 
     // Set by assume_prove.

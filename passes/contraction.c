@@ -285,6 +285,17 @@ static bool has_product(const Function *function) {
     return false;
 }
 
+// A guarded write to a product's register would keep the product alive, and so unfuse it.
+static void give_own_registers(Function *function, Instr *instr) {
+    FOR_EACH_WRITE (result, instr) {
+        if (result->value->previous || !value_is_temporary(result->value))
+            continue;
+        result->reg = ir_register_new(function, ir_register(function, result->reg)->type);
+        for (const Use *use = result->value->uses; use; use = use->next)
+            use->operand->reg = result->reg;
+    }
+}
+
 static void mark_fragile(const Layout *layout, const GArray *webs, bool pin) {
     g_autofree int *opened = g_new0(int, layout->code->len + 1);
     for (const Web *web = (Web *)webs->data; web < (Web *)webs->data + webs->len; web++)
@@ -294,8 +305,12 @@ static void mark_fragile(const Layout *layout, const GArray *webs, bool pin) {
         }
     int open = 0;
     for (unsigned position = 0; position < layout->code->len; position++)
-        if ((open += opened[position]))
-            ((Instr *)layout->code->pdata[position])->flags |= INSTR_FRAGILE;
+        if ((open += opened[position])) {
+            Instr *instr = layout->code->pdata[position];
+            instr->flags |= INSTR_FRAGILE;
+            if (is_product(instr) || instr->opcode == OP_MOV || instr->opcode == OP_NEG)
+                give_own_registers(layout->function, instr);
+        }
 }
 
 // A fused product is left for dead-code removal.

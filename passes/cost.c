@@ -58,6 +58,21 @@ bool cost_ptxas_predicates(const Region *step) {
     return step->join && !step->leaves && cost <= COST_LONGEST_PREDICATED;
 }
 
+bool cost_loop_keeps_branches(const Region *loop) {
+    unsigned joins[REGION_MAX_BLOCKS];
+    region_joins(loop, joins);
+    for (unsigned i = 0; i < loop->count; i++) {
+        Region step = {.nodes = loop->nodes + i, .count = joins[i] - i};
+        step.join = joins[i] < loop->count ? loop->nodes[joins[i]]->block : NULL;
+        if (step.join && !cost_ptxas_predicates(&step))
+            return true;
+    }
+    FOR_EACH_IN_REGION (instr, loop)
+        if (cost_has_slow_path(instr))
+            return true;
+    return false;
+}
+
 unsigned cost_latency(const Instr *instr) {
     Space space = instr->mnemonic->space;
     if (!(instr->effects & EFFECT_READS) || space == SPACE_PARAM || space == SPACE_CONST)

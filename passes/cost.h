@@ -18,6 +18,8 @@ unsigned cost_of_region(const Region *region);
 bool cost_has_slow_path(const Instr *instr);
 // Whether ptxas would turn the guarded part of a step into predicated code by itself.
 bool cost_ptxas_predicates(const Region *step);
+// Whether a loop keeps a branch or a slow path after ptxas, beside those that end it.
+bool cost_loop_keeps_branches(const Region *loop);
 // How long a result takes to arrive; 0 for what is no load, or comes from the constant bank.
 unsigned cost_latency(const Instr *instr);
 // 32-bit registers.

@@ -92,8 +92,7 @@ static Waits lift_loads(const Chain *chain, unsigned from, unsigned to, Job *job
     for (unsigned s = from; s < to; s++) {
         Region step = chain->steps[s];
         step.start = s == from ? job->region.start : step.start;
-        // Loads from an unrolled loop are worth placing even where ptxas might do it too.
-        bool splits = !cost_ptxas_predicates(&step) || step.nodes[0]->block->unrolled;
+        bool splits = !cost_ptxas_predicates(&step);
         FOR_EACH_IN_REGION (instr, &step) {
             if (is_plain_load(instr))
                 try_load(job, instr, may_version, &waits);

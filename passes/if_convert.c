@@ -18,13 +18,6 @@ typedef struct {
     Treatment *treatments; // one for each instruction after the first block
 } Job;
 
-static bool is_temporary(const Value *value) {
-    for (const Use *use = value->uses; use; use = use->next)
-        if (use->merge || use->operand->written)
-            return false;
-    return true;
-}
-
 // Whether every lane computes the operands as the ranges assume: none is left stale by a guard.
 static bool has_exact_operands(const Region *region, GHashTable *exact, const Instr *instr) {
     FOR_EACH_READ (operand, instr)
@@ -40,7 +33,7 @@ static Treatment treat(PassContext *context, const Region *region, GHashTable *e
     if (ir_is_guarded(instr) || (instr->effects & ~EFFECT_READS) || cost_has_slow_path(instr))
         return RUN_GUARDED;
     FOR_EACH_WRITE (result, instr)
-        if (!is_temporary(result->value))
+        if (!value_is_temporary(result->value))
             return RUN_GUARDED;
     bool is_exact = has_exact_operands(region, exact, instr);
     if (instr->effects && !(is_exact && instr->mnemonic->space != SPACE_GLOBAL &&

@@ -69,9 +69,12 @@ static bool pays(const Ahead *ahead, unsigned latency) {
         global_loads += cost_latency(instr) == COST_GLOBAL_LATENCY;
         has_multiply |= matrix_is_multiply(instr);
     }
-    bool is_narrow = ahead->count <= MOST_PAYING_LOADS || ahead->region.nodes[1]->block->unrolled;
+    // In an unrolled loop without branches, ptxas overlaps the loads by itself.
+    bool needs_help = ahead->region.nodes[1]->block->unrolled
+                          ? cost_loop_keeps_branches(&ahead->region)
+                          : ahead->count <= MOST_PAYING_LOADS;
     return has_multiply ||
-           (latency == COST_GLOBAL_LATENCY && global_loads == ahead->count && is_narrow);
+           (latency == COST_GLOBAL_LATENCY && global_loads == ahead->count && needs_help);
 }
 
 static void try_loop(PassContext *context, const Region *region) {

@@ -10,7 +10,7 @@
 #include "passes/cost.h"
 
 enum { GROUP };
-enum { DEFAULT_GROUP = 4, FREQUENCY_VERSION = 90, SHORTEST_WORTH_SKIPPING = 3 };
+enum { DEFAULT_GROUP = 5, SHORTEST_WORTH_SKIPPING = 3 };
 
 typedef struct {
     Block *hot, *cold;
@@ -18,9 +18,7 @@ typedef struct {
 
 static void add_frequencies(Function *function G_GNUC_UNUSED, void *data) {
     const Lone *lone = data;
-    lone->cold->pragmas = "\t.pragma \"frequency 1\";\n";
-    if (!lone->hot->pragmas)
-        lone->hot->pragmas = "\t.pragma \"frequency 1000\";\n";
+    mark_rarely_entered(lone->cold, lone->hot);
 }
 
 static bool is_hinted(const Region *step) {
@@ -36,18 +34,12 @@ static double skipped_cost(const Region *step) {
     return cost_ptxas_predicates(step) ? cost_of_region(&guarded) : COST_BRANCH / 2.0;
 }
 
-static Reason check_pragmas(const Function *function) {
-    if (function->module->version < FREQUENCY_VERSION)
-        return REASON_OLD_PTX;
-    return LEGAL;
-}
-
 static void try_lone(PassContext *context, const Region *step) {
     Lone lone = {step->nodes[0]->block, step_guarded_entry(step)};
     if (!is_hinted(step) || !cost_ptxas_predicates(step) || lone.cold->pragmas)
         return;
     Candidate candidate = pass_candidate(context, branch_of(step->nodes[0]), DEFAULT_GROUP, 0);
-    candidate.legality = check_pragmas(context->function);
+    candidate.legality = check_frequency_pragmas(context->function);
     candidate.gain = skipped_cost(step) - SHORTEST_WORTH_SKIPPING;
     if (pass_decide(context, &candidate, "every warp issues this rarely needed code"))
         pass_schedule(context, add_frequencies, &lone, sizeof lone);

@@ -10,7 +10,7 @@
 #include "passes/cost.h"
 
 enum { TRIPS, PER_WARP };
-enum { MOST_DEFAULT_TRIPS = 4, LARGEST_UNROLLED = 128, MOST_PARTS = 16 };
+enum { MOST_DEFAULT_TRIPS = 4, LARGEST_UNROLLED = 128, MOST_PARTS = 16, LEAST_SHARE = 6 };
 // This many trips stand for all of them, in a loop that is known to make no more.
 enum { WHOLE_LOOP = 16, LARGEST_WHOLE_LOOP = 512 };
 
@@ -109,7 +109,12 @@ static bool decide(PassContext *context, FastPath *path, Candidate *candidate, T
     double saved = (path->trips ? path->trips : COST_TRIPS_PER_LOOP) *
                    (2.0 * tally.tests + tally.real * (double)COST_BRANCH);
     bool overlaps = tally.real >= 2 || (path->region.loop && !tally.unresolved && path->trips > 1);
-    candidate->gain = overlaps ? saved - slice_cost(lifter_slice(path->lifter)) : 0;
+    // Where ptxas predicates the tests, a small saving does not make up for the launches that miss
+    // it.
+    double margin =
+        tally.real ? 0 : path->trips * cost_of_region(&path->region) / (double)LEAST_SHARE;
+    // About half of the test is chains of added constants, which ptxas folds.
+    candidate->gain = overlaps ? saved - margin - slice_cost(lifter_slice(path->lifter)) / 2.0 : 0;
     if (!pass_decide(context, candidate,
                      "%u bounds test%s true for all work that is clear of the edges",
                      MAX(tally.tests, 1), tally.tests > 1 ? "s are" : " is"))

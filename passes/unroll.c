@@ -6,6 +6,7 @@
 // Whether the trips happen is found by running the exit test ahead, so no trip count is needed.
 #include "passes/assume.h"
 #include "passes/cost.h"
+#include "passes/matrix.h"
 
 enum { TRIPS };
 enum {
@@ -21,10 +22,14 @@ typedef struct {
     unsigned words;  // of loads from global memory that later trips could issue now
     Reason obstacle; // for the first that they could not
     bool branches, reads_shared;
+    bool feeds_multiplies; // which run in every trip; flagged ones are for clone-flags
 } Body;
 
 static Body survey(PassContext *context, const Region *region) {
     Body body = {.branches = region->count > 1};
+    FOR_EACH_IN_REGION (instr, region)
+        body.feeds_multiplies |= matrix_is_multiply(instr);
+    body.feeds_multiplies &= !cost_loop_keeps_branches(region);
     g_autoptr(Lifter) lifter = lifter_new(context, region, LIFT_ALL_LOADS);
     FOR_EACH_IN_REGION (instr, region) {
         body.branches |= cost_has_slow_path(instr);
@@ -89,15 +94,20 @@ static int default_trips(PassContext *context, const Region *region, Body body) 
     if ((most && most < SHORTEST_LOOP) || words > WANTED_WORDS / 4)
         return 1;
     // With no global load to overlap, the gain is the loop's own overhead: it takes a short body
-    // that ptxas will not unroll itself, and several trips.
+    // that ptxas will not unroll itself, and several trips. Multiplies gain by hiding the next
+    // trip's loads.
+    unsigned cost = cost_of_region(region);
+    if (!words && body.feeds_multiplies)
+        return cost <= 2 * LARGEST_SHORT_BODY && !context->options->caution ? MOST_DEFAULT_TRIPS / 2
+                                                                            : 1;
     if (!words)
-        return !body.obstacle && region->count > 2 && cost_of_region(region) <= LARGEST_SHORT_BODY
+        return !body.obstacle && !(region_effects(region) & EFFECT_ALIGNED) && region->count > 2 &&
+                       cost <= LARGEST_SHORT_BODY
                    ? MOST_DEFAULT_TRIPS
                    : 1;
     unsigned trips =
         MOST_DEFAULT_TRIPS >> MIN(context->options->caution + strides_over_grid(region), 2);
-    while (trips > 1 &&
-           (trips * words > WANTED_WORDS || trips * cost_of_region(region) > LARGEST_PAYING_BODY))
+    while (trips > 1 && (trips * words > WANTED_WORDS || trips * cost > LARGEST_PAYING_BODY))
         trips /= 2;
     return (int)trips;
 }
@@ -111,13 +121,14 @@ static void try_loop(PassContext *context, const Region *region) {
     g_auto(FastPath) path = assume_begin(context, region, LIFT_NO_LOADS);
     path.trips = (unsigned)candidate.arguments[TRIPS];
     path.fallback = FALLBACK_FINISHES;
+    path.peels = strides_over_grid(region);
     candidate.legality = assume_may_unroll(context, region);
     if (!candidate.legality && !body.words && !body.reads_shared)
         candidate.legality = body.obstacle;
     if (!candidate.legality)
         candidate.legality = assume_no_exit(&path);
     assume_prove(context, &path, &candidate);
-    candidate.occupancy = strides_over_grid(region) ? OCCUPANCY_ESSENTIAL : OCCUPANCY_UNEARNED;
+    candidate.occupancy = path.peels ? OCCUPANCY_ESSENTIAL : OCCUPANCY_UNEARNED;
     candidate.gain =
         (body.words ? COST_GLOBAL_LATENCY / 4.0 : COST_BRANCH / 2.0) * (trips - 1) / trips;
     if (pass_decide(context, &candidate, "each trip of this loop waits for its own loads"))

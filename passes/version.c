@@ -118,6 +118,20 @@ void forbid_unrolling(Block *header) {
     header->nounroll = true;
 }
 
+Reason check_frequency_pragmas(const Function *function) {
+    enum { FREQUENCY_VERSION = 90 };
+    if (function->module->version < FREQUENCY_VERSION)
+        return REASON_OLD_PTX;
+    return LEGAL;
+}
+
+void mark_rarely_entered(Block *cold, Block *hot) {
+    if (!cold->pragmas)
+        cold->pragmas = "\t.pragma \"frequency 1\";\n";
+    if (!hot->pragmas)
+        hot->pragmas = "\t.pragma \"frequency 100\";\n";
+}
+
 void version_dispatch(const Builder *builder, Operand predicate, bool uniform, Block *taken,
                       Block *otherwise) {
     build_branch(builder, predicate, uniform, taken, otherwise);

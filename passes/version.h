@@ -35,6 +35,10 @@ void version_mark_fallback(Version version);
 Block *version_add_preheader(Function *function, Region *loop);
 void clear_pragmas(Block *block);
 void forbid_unrolling(Block *header);
+// Whether the file's .version has the pragmas that mark_rarely_entered writes.
+Reason check_frequency_pragmas(const Function *function);
+// Keeps ptxas from predicating `cold`, which it does unless `hot` is known to run far more often.
+void mark_rarely_entered(Block *cold, Block *hot);
 
 // Ends the builder's block with a branch that later passes know to be a choice between copies.
 void version_dispatch(const Builder *builder, Operand predicate, bool uniform, Block *taken,

@@ -206,6 +206,13 @@ const Instr *value_made_by(const Value *value, Opcode opcode) {
     return instr;
 }
 
+bool value_is_temporary(const Value *value) {
+    for (const Use *use = value->uses; use; use = use->next)
+        if (use->merge || use->operand->written)
+            return false;
+    return true;
+}
+
 static const Instr *operand_made_by(const Operand *operand, Opcode opcode) {
     return operand->kind == OPERAND_REGISTER && !operand->negated
                ? value_made_by(operand->value, opcode)

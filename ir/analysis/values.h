@@ -42,6 +42,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Values, values_free)
 
 // The unguarded instruction that gives this value alone, if it has this opcode.
 const Instr *value_made_by(const Value *value, Opcode opcode);
+// Whether every use names it outright, so that it could live in any register.
+bool value_is_temporary(const Value *value);
 // The operand that `operand` is a copy of, through any movs.
 const Operand *value_source(const Operand *operand);
 bool value_constant(const Operand *operand, int64_t *number);
