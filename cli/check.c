@@ -155,9 +155,9 @@ static void check_launch(Check *check, const Subject *subject, unsigned launch) 
     g_auto(Finding) finding = {.is_deterministic = true};
     g_autoptr(GError) error = NULL;
     if (!examine(check, launch, &finding, &error)) {
-        finding.result = error->code == DRIVER_ERROR_FAULTED ? RESULT_FAULT
-                         : error->code == DRIVER_ERROR_HUNG  ? RESULT_HANG
-                                                             : RESULT_NOT_RUN;
+        finding.result = g_error_matches(error, DRIVER_ERROR, DRIVER_ERROR_FAULTED) ? RESULT_FAULT
+                         : g_error_matches(error, DRIVER_ERROR, DRIVER_ERROR_HUNG)  ? RESULT_HANG
+                                                                                   : RESULT_NOT_RUN;
         finding.message = g_strdup(error->message);
     }
     record(check, subject, check->session->file->launches->pdata[launch], &finding);

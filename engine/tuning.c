@@ -182,16 +182,25 @@ char *tuning_text(const Tuning *tuning) {
     return stored_text(document);
 }
 
+static bool differ_in_site_only(const Step *a, const Step *b) {
+    return a->pass == b->pass && a->skip == b->skip && a->site != EVERY_SITE &&
+           b->site != EVERY_SITE && memcmp(a->arguments, b->arguments, sizeof a->arguments) == 0;
+}
+
 char *tuning_describe_plan(const Plan *plan) {
-    GString *text = g_string_new(plan->steps->len ? NULL : "the original");
-    for (unsigned i = 0; i < plan->steps->len; i++) {
+    unsigned length = plan->steps->len;
+    GString *text = g_string_new(length ? NULL : "the original");
+    for (unsigned i = 0; i < length; i++) {
         const Step *step = &g_array_index(plan->steps, Step, i);
-        g_string_append_printf(text, "%s%s%s", i ? " " : "", step->skip ? "no-" : "",
-                               step->pass->name);
+        bool continues = i && differ_in_site_only(step - 1, step);
+        if (!continues)
+            g_string_append_printf(text, "%s%s%s", i ? " " : "", step->skip ? "no-" : "",
+                                   step->pass->name);
         if (step->site != EVERY_SITE)
-            g_string_append_printf(text, "@%u", step->site);
-        unsigned count = step->skip ? 0 : parameter_count(step->pass);
-        for (unsigned p = 0; p < count; p++)
+            g_string_append_printf(text, "%c%u", continues ? ',' : '@', step->site);
+        if (step->skip || (i + 1 < length && differ_in_site_only(step, step + 1)))
+            continue;
+        for (unsigned p = 0, count = parameter_count(step->pass); p < count; p++)
             g_string_append_printf(text, "%c%s=%d%s", p ? ',' : '(', step->pass->parameters[p].name,
                                    step->arguments[p], p + 1 == count ? ")" : "");
     }

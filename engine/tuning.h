@@ -24,5 +24,5 @@ void tuning_record(Tuning *tuning, const Function *function, const char *arch, c
                    const char *device, double speedup);
 // The file's contents.
 char *tuning_text(const Tuning *tuning);
-// "strip-mma@120(loads=1) registers@0(blocks=4)"; "the original" for a plan with no steps.
+// "skip-rare@57,101(group=4) registers@0(limit=128)"; "the original" for a plan with no steps.
 char *tuning_describe_plan(const Plan *plan);

@@ -384,12 +384,14 @@ static bool queue_sample(Replay *replay, const Version *version, unsigned stopwa
            start(replay, version, error) && gpu_stop_stopwatch(replay->gpu, stopwatch, error);
 }
 
-// The two versions take turns at going first.
+// Chance decides which goes first in a round. Caches fall into rhythms of their own, and any fixed
+// order can fall in step with one, which has been worth 1.5%.
 static bool time_rounds(Replay *replay, const Version *versions[2], GArray *times[2],
                         unsigned rounds, bool cold, GError **error) {
+    bool order[GPU_STOPWATCHES];
     for (unsigned i = 0; i < 2 * rounds; i++) {
-        unsigned which = (i + i / 2 + times[0]->len) % 2;
-        if (!queue_sample(replay, versions[which], i / 2 * 2 + which, cold, error))
+        order[i] = i % 2 ? !order[i - 1] : g_random_boolean();
+        if (!queue_sample(replay, versions[order[i]], i, cold, error))
             return false;
     }
     if (!gpu_wait(replay->gpu, 4 * rounds, error))
@@ -398,7 +400,7 @@ static bool time_rounds(Replay *replay, const Version *versions[2], GArray *time
         double microseconds = 0;
         if (!gpu_read_stopwatch(replay->gpu, i, &microseconds, error))
             return false;
-        g_array_append_val(times[i % 2], microseconds);
+        g_array_append_val(times[order[i]], microseconds);
     }
     return true;
 }

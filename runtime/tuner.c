@@ -68,8 +68,10 @@ static unsigned launch_at(const Tuner *tuner, unsigned position) {
 // Whether only the time is left for the runs of ptxas under way and for the finals.
 static bool out_of_time(void *data) {
     const Tuner *tuner = data;
+    double under_way =
+        tuner->slowest_ptxas + tuner->options->jobs * tuner->fine_seconds / fine.least;
     double finals = SEARCH_MOST_REMEASUREMENTS * tuner->fine_seconds;
-    double reserve = MIN(tuner->slowest_ptxas + finals, tuner->options->seconds / 2);
+    double reserve = MIN(under_way + finals, tuner->options->seconds / 2);
     return *tuner->options->interrupted ||
            seconds_since(tuner->start) + reserve >= tuner->options->seconds;
 }
