@@ -71,7 +71,8 @@ static double rank(const Candidate *candidate) {
     if (candidate->state < CANDIDATE_REPEATED)
         return 0;
     const Speedups *speedups = &candidate->speedups;
-    return speedups->mean * pow(MIN(speedups->worst / SEARCH_LEAST_SPEEDUP, 1), SLOWDOWN_EXPONENT);
+    double shortfall = speedups->worst / MIN(speedups->mean, SEARCH_LEAST_SPEEDUP);
+    return speedups->mean * pow(MIN(shortfall, 1), SLOWDOWN_EXPONENT);
 }
 
 static int by_rank(const void *left, const void *right) {
