@@ -9,9 +9,23 @@ RUNTIME_SHELL_TESTS = \
 TESTS += $(RUNTIME_SHELL_TESTS)
 EXTRA_DIST += $(RUNTIME_SHELL_TESTS) tests/runtime/common.sh tests/runtime/mock-ptxas \
 	tests/runtime/count.json tests/runtime/count.ptx tests/runtime/trap.json \
-	tests/runtime/launches.cu tests/runtime/triton_program.py
+	tests/runtime/scratch_file.h tests/runtime/launches.cu tests/runtime/triton_program.py
 
 if HAVE_CMOCKA
+RUNTIME_UNIT_TESTS = \
+	tests/runtime/compare_test \
+	tests/runtime/launch_test \
+	tests/runtime/profile_test \
+	tests/runtime/search_test \
+	tests/runtime/tuning_test
+check_PROGRAMS += $(RUNTIME_UNIT_TESTS)
+TESTS += $(RUNTIME_UNIT_TESTS)
+tests_runtime_compare_test_LDADD = $(ORACLE_LIBS)
+tests_runtime_launch_test_LDADD = $(ORACLE_LIBS)
+tests_runtime_profile_test_LDADD = $(ORACLE_LIBS)
+tests_runtime_search_test_LDADD = $(ORACLE_LIBS)
+tests_runtime_tuning_test_LDADD = $(ORACLE_LIBS)
+
 if HAVE_CUPTI
 check_LTLIBRARIES += tests/runtime/libmock.la
 tests_runtime_libmock_la_SOURCES = tests/runtime/mock_driver.c

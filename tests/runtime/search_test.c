@@ -1,0 +1,186 @@
+// The search, against made-up passes and made-up timings.
+#include "runtime/search.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "engine/tuning.h"
+#include "tests/support/unit.h"
+
+// UNROLL makes room for HOIST. CLONE takes the site that STRIP wants, and is the default there.
+enum { UNROLL, HOIST, CLONE, STRIP, CONVERT, MERGE, BUDGET, PASSES };
+enum { CONVERT_SITES = 4 };
+static const Pass passes[PASSES] = {
+    {.name = "unroll", .parameters = {{"by", 3, {2, 4, 8}}}},
+    {.name = "hoist"},
+    {.name = "clone", .parameters = {{"group", 3, {2, 3, 4}}, {"early", 2, {1, 2}}}},
+    {.name = "strip"},
+    {.name = "convert"},
+    {.name = "merge"},
+    {.name = "budget", .parameters = {{"limit", 4, {32, 64, 128, 255}}}},
+};
+
+// What a plan came to: 0 where a pass was not applied.
+typedef struct {
+    int first[PASSES], second[PASSES]; // the arguments, or 1
+    int converted;                     // a bit for each site
+} Code;
+
+typedef struct {
+    const char *name;
+    // The speed-up of each of two launches; 0 if the results are wrong, negative if oversized.
+    double (*speedup)(const Code *code, unsigned launch);
+    const char *expected;
+    double noise;
+    unsigned time; // in measurements; 0 for no limit
+} Scenario;
+
+typedef struct {
+    const Scenario *scenario;
+    GHashTable *codes;
+    GRand *random;
+    unsigned measured, remeasured;
+} Bench;
+
+static void decide(Candidate *candidate, Code *code, unsigned pass, uint32_t site) {
+    const Plan *plan = candidate->plan;
+    const Parameter *parameters = passes[pass].parameters;
+    Offer offer = {
+        {&passes[pass], site, false, {parameters[0].choices[0], parameters[1].choices[0]}},
+        plan->elsewhere == ELSEWHERE_FORCE ||
+            (plan->elsewhere == ELSEWHERE_IF_IT_PAYS && pass == CLONE),
+        1};
+    for (unsigned i = 0; i < plan->steps->len; i++) {
+        const Step *step = &g_array_index(plan->steps, Step, i);
+        if (step->pass != &passes[pass] || (step->site != site && step->site != EVERY_SITE))
+            continue;
+        assert_true(step_is_valid(step));
+        offer.applied = !step->skip;
+        if (!step->skip)
+            memcpy(offer.step.arguments, step->arguments, sizeof step->arguments);
+    }
+    g_array_append_val(candidate->offers, offer);
+    if (!offer.applied)
+        return;
+    plan_add(candidate->applied, offer.step);
+    code->first[pass] = MAX(offer.step.arguments[0], 1);
+    code->second[pass] = offer.step.arguments[1];
+    code->converted |= (pass == CONVERT) << site;
+}
+
+static void time_candidate(Bench *bench, Candidate *candidate, double noise) {
+    double speedups[2];
+    for (unsigned i = 0; i < 2; i++)
+        speedups[i] = bench->scenario->speedup(candidate->build, i) *
+                      (1 + noise * g_rand_double_range(bench->random, -1, 1));
+    double mean = sqrt(speedups[0] * speedups[1]);
+    candidate->speedups = (Speedups){mean, mean * (1 - noise), MIN(speedups[0], speedups[1])};
+    if (speedups[0] <= 0)
+        candidate->state = speedups[0] < 0 ? CANDIDATE_OVERSIZED : CANDIDATE_REJECTED;
+}
+
+static bool out_of_time(void *data) {
+    const Bench *bench = data;
+    return bench->scenario->time && bench->measured >= bench->scenario->time;
+}
+
+static void measure_one(Bench *bench, Candidate *candidate) {
+    Code code = {0};
+    candidate->applied = plan_new(ELSEWHERE_NOTHING);
+    for (unsigned pass = 0; pass < PASSES; pass++) {
+        bool absent =
+            (pass == HOIST && !code.first[UNROLL]) || (pass == STRIP && code.first[CLONE]);
+        for (uint32_t site = 0; !absent && site < (pass == CONVERT ? CONVERT_SITES : 1); site++)
+            decide(candidate, &code, pass, site);
+    }
+    g_autoptr(GBytes) key = g_bytes_new(&code, sizeof code);
+    const Candidate *twin = g_hash_table_lookup(bench->codes, key);
+    if (twin) {
+        candidate->state = MIN(twin->state, CANDIDATE_REPEATED);
+        candidate->speedups = twin->speedups;
+        return;
+    }
+    g_hash_table_insert(bench->codes, g_bytes_ref(key), candidate);
+    candidate->build = (void *)g_bytes_get_data(key, NULL);
+    candidate->state = candidate->applied->steps->len ? CANDIDATE_MEASURED : CANDIDATE_REPEATED;
+    time_candidate(bench, candidate, bench->scenario->noise);
+    bench->measured++;
+}
+
+static void measure(Candidate *const *candidates, unsigned count, void *data) {
+    for (unsigned i = 0; i < count && !out_of_time(data); i++)
+        measure_one(data, candidates[i]);
+}
+
+static void remeasure(Candidate *candidate, void *data) {
+    Bench *bench = data;
+    bench->remeasured++;
+    time_candidate(bench, candidate, bench->scenario->noise / 10);
+}
+
+// Each rewrite costs 3%, unless the scenario says more.
+static double overhead(const Code *code) {
+    double speedup = pow(0.97, __builtin_popcount(code->converted));
+    for (unsigned pass = 0; pass < PASSES; pass++)
+        speedup *= code->first[pass] && pass != CONVERT ? 0.97 : 1;
+    return speedup;
+}
+
+#define SCENARIO(name, factor)                                                                     \
+    static double name(const Code *code, unsigned launch G_GNUC_UNUSED) {                          \
+        G_GNUC_UNUSED const int *uses = code->first;                                               \
+        return overhead(code) * (factor);                                                          \
+    }
+
+SCENARIO(flat, 1 / overhead(code))
+SCENARIO(two_arguments, uses[CLONE] ? 1 + 0.1 * uses[CLONE] + 0.2 * code->second[CLONE] : 1)
+SCENARIO(pair, uses[MERGE] && code->converted == 15 ? 1.6 : uses[MERGE] ? 0.8 : 1)
+SCENARIO(made_room, uses[HOIST] ? 1 + 0.1 * uses[UNROLL] : uses[UNROLL] ? 0.9 : 1)
+SCENARIO(rival, uses[STRIP] && uses[MERGE] && uses[UNROLL]
+                    ? 2
+                    : (1 + 0.2 * uses[MERGE]) * (uses[UNROLL] == 2 ? 1.1 : 1) *
+                          (uses[CLONE] ? 1.2 : 1) * (uses[UNROLL] > 2 ? 0.5 : 1))
+SCENARIO(with_budget, !uses[STRIP] ? 1 : uses[BUDGET] == 128 ? 1.5 : 0.9)
+SCENARIO(oversized, !uses[MERGE] ? 1 : uses[BUDGET] == 64 ? 1.5 : -1)
+SCENARIO(some_sites, (code->converted & 1 ? 1.3 : 1) * (code->converted & 4 ? 1.2 : 1))
+SCENARIO(one_is_wrong, uses[MERGE] ? 0 : uses[STRIP] ? 1.2 : 1)
+SCENARIO(slows_one, uses[MERGE] ? (launch ? 0.9 : 4) / overhead(code) : uses[STRIP] ? 1.2 : 1)
+SCENARIO(default_gains, uses[CLONE] ? 1.3 : 1)
+
+static const Scenario scenarios[] = {
+    {"noise is no gain", flat, "the original", 0.03, 0},
+    {"both arguments are searched", two_arguments, "clone@0(group=4,early=2)", 0.005, 0},
+    {"two that lose alone", pair, "convert@0,1,2,3 merge@0", 0.005, 0},
+    {"one makes room for another", made_room, "unroll@0(by=8) hoist@0", 0.005, 0},
+    {"a rival takes the site", rival, "strip@0 merge@0", 0.005, 0},
+    {"the budget decides", with_budget, "strip@0 budget@0(limit=128)", 0.005, 0},
+    {"the budget makes it legal", oversized, "merge@0 budget@0(limit=64)", 0.005, 0},
+    {"sites are chosen singly", some_sites, "convert@0,2", 0.005, 0},
+    {"a wrong plan is passed over", one_is_wrong, "strip@0", 0.005, 0},
+    {"no launch is slowed", slows_one, "strip@0", 0.005, 0},
+    {"time runs out", default_gains, "clone@0(group=2,early=1)", 0, 2},
+};
+
+static void finds_the_best_plan(void **state) {
+    const Scenario *scenario = *state;
+    for (unsigned seed = 0; seed < 20; seed++) {
+        g_autoptr(GHashTable) codes =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        Bench bench = {scenario, codes, random, 0, 0};
+        Speedups speedups;
+        g_autoptr(Plan) plan = search_run(&(Judge){measure, remeasure, out_of_time, &bench}, NULL,
+                                          &passes[BUDGET], &speedups);
+        g_autofree char *found = tuning_describe_plan(plan);
+        if (scenario->speedup == rival)
+            assert_contains(found, scenario->expected); // any unrolling will do
+        else
+            assert_string_equal(found, scenario->expected);
+        assert_true(speedups.worst >= SEARCH_LEAST_SPEEDUP);
+        assert_in_range(bench.remeasured, plan->steps->len ? 2 : 0, SEARCH_MOST_REMEASUREMENTS);
+    }
+}
+
+int main(void) {
+    return RUN_TABLE(finds_the_best_plan, scenarios);
+}
