@@ -177,10 +177,11 @@ static Status check_all(const Session *session, GBytes *original, GBytes *rewrit
         }
     }
     g_autoptr(GError) error = NULL;
-    if (check.rows && !cli_write_json(NULL,
-                                      json_pack("{ss so}", "device", worker_device(session->worker),
-                                                "launches", check.rows),
-                                      &error))
+    if (check.rows &&
+        !cli_write_json(NULL,
+                        json_pack("{si ss so}", "version", 1, "device",
+                                  worker_device(session->worker), "launches", check.rows),
+                        &error))
         return cli_fail(error);
     return check.status;
 }

@@ -148,8 +148,9 @@ static Status tune_all(Tune *tune) {
     if (!save(tune, &error) ||
         (tune->session.arguments.json &&
          !cli_write_json(NULL,
-                         json_pack("{ss sb sO}", "device", worker_device(tune->session.worker),
-                                   "interrupted", (int)interrupted, "kernels", tune->rows),
+                         json_pack("{si ss sb sO}", "version", 1, "device",
+                                   worker_device(tune->session.worker), "interrupted",
+                                   (int)interrupted, "kernels", tune->rows),
                          &error)))
         return cli_fail(error);
     return STATUS_DONE;
