@@ -7,6 +7,7 @@ INTEGRATION_TESTS = \
 	tests/integration/hints.sh \
 	tests/integration/install.sh \
 	tests/integration/make.sh \
+	tests/integration/measured.sh \
 	tests/integration/nvcc.sh \
 	tests/integration/nvrtc.sh \
 	tests/integration/options.sh \
