@@ -24,6 +24,7 @@ static Status explain(Request *request, const char *profile_path, bool in_full) 
     if (error)
         return cli_fail(error);
     request->settings->options.report_all = true;
+    request->settings->options.terse = false;
     g_auto(Job) job = {0};
     Status status = request_run(request, &job);
     if (status != STATUS_DONE)

@@ -3,8 +3,6 @@
 #include "engine/stored.h"
 #include "ir/analysis/analyses.h"
 
-enum { MAX_HINT_DISTANCE = 6 };
-
 static void add_to(json_t *object, const char *key, json_int_t amount) {
     json_object_set_new(object, key, json_integer(number_of(object, key) + amount));
 }
@@ -91,20 +89,6 @@ static char *describe_cause(const Instr *cause) {
     return g_strdup_printf("it depends on the result of %s", cause->mnemonic->text);
 }
 
-// Whether the operand is worked out from values that are uniform or marked PTXOPT_UNIFORM.
-static bool is_promised(const Uniformity *uniformity, const Operand *operand, unsigned distance) {
-    if (uniform_operand(uniformity, operand))
-        return true;
-    const Instr *instr = operand->kind == OPERAND_REGISTER ? operand->value->instr : NULL;
-    if (!instr || (instr->flags & INSTR_UNIFORM))
-        return instr;
-    bool promised = distance < MAX_HINT_DISTANCE && !instr->effects && !ir_is_guarded(instr);
-    for (unsigned i = 0; promised && i < instr->operand_count; i++)
-        promised = instr->operands[i].written ||
-                   is_promised(uniformity, &instr->operands[i], distance + 1);
-    return promised;
-}
-
 // NULL if lanes may really part.
 static const char *why_uniform(Analyses *analyses, const Node *node) {
     if (uniform_by_contract(analyses_cfg(analyses), node))
@@ -113,9 +97,6 @@ static const char *why_uniform(Analyses *analyses, const Node *node) {
         return "its condition is the same for the whole block";
     if (uniform_branch(analyses_uniformity(analyses, ACROSS_WARP), node))
         return "its condition is the same in all lanes";
-    if (!node->block->table && is_promised(analyses_uniformity(analyses, ACROSS_WARP),
-                                           &ir_terminator(node->block)->guard, 0))
-        return "PTXOPT_UNIFORM says so";
     return NULL;
 }
 

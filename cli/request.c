@@ -90,6 +90,7 @@ static Status settle(const char *command, const Choices *choices, Request *reque
         return cli_usage_error(command, "give either --dot or --json");
     if (request->no_ptxas && request->arguments.ptxas_options)
         return cli_usage_error(command, "give either --no-ptxas or --ptxas-option");
+    request->settings->options.terse = !request->remarks && !request->arguments.json;
     request->settings->kernels = g_strdupv(request->arguments.kernels);
     request->settings->arch = g_strdup(request->arguments.arch);
     for (char **path = request->tuning_paths; path && *path; path++) {

@@ -13,7 +13,6 @@ struct PtxoptOptions {
     char **ptxas_options;
     PassSet chosen, disabled;
     bool no_ptxas;
-    bool remarks;
     GError *error;
 };
 
@@ -29,6 +28,7 @@ const char *ptxopt_version(void) {
 PtxoptOptions *ptxopt_options_new(void) {
     PtxoptOptions *options = g_new0(PtxoptOptions, 1);
     options->settings = settings_new();
+    options->settings->options.terse = true;
     options->ptxas = ptxas_find(NULL, NULL);
     return options;
 }
@@ -92,7 +92,7 @@ static bool set_flag(PtxoptOptions *options, const char *name) {
     else if (strcmp(name, "force") == 0)
         options->settings->options.force = true;
     else if (strcmp(name, "remarks") == 0)
-        options->remarks = true;
+        options->settings->options.terse = false;
     else
         return false;
     return true;
@@ -117,7 +117,7 @@ static void rewrite_into(PtxoptResult *result, const Module *module, const Ptxop
     result->ptx = g_string_new_len(rewrite->text->str, (gssize)rewrite->text->len);
     messages_add_lines(result->log, rewrite->warnings);
     messages_add_lines(result->log, rewrite->notices);
-    if (options->remarks)
+    if (!options->settings->options.terse)
         messages_add_remarks(result->log, module, rewrite);
 }
 

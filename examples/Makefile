@@ -8,7 +8,7 @@ NVCC ?= nvcc
 PTXOPT ?= ptxopt
 NVCCFLAGS ?= -O3
 
-vpath %.cu $(here)core $(here)apps $(here)harm
+vpath %.cu $(here)core $(here)apps $(here)other $(here)harm
 ptxopt_file := $(shell command -v $(PTXOPT))
 headers := $(wildcard $(here)*.cuh $(here)*/*.cuh)
 compile = $(NVCC) $(NVCCFLAGS) -arch=$(ARCH) $< -o $@
@@ -22,7 +22,13 @@ $(OUT)/%.plain: %.cu $(headers) $(OUT)/plain.flags
 $(OUT)/%.hinted: %.cu $(headers) $(OUT)/hinted.flags $(ptxopt_file)
 	$(PTXOPT) $(PTXOPT_FLAGS) $(compile) -DHINTED -I$(here)../include -I$(dir $(ptxopt_file))../include
 
-$(OUT)/%.tuned: %.cu $(headers) $(OUT)/tuned.flags $(ptxopt_file) $(OUT)/%.tune
+$(OUT)/%.tuned-all: %.cu $(headers) $(OUT)/tuned.flags $(ptxopt_file) $(OUT)/%.tune
+	$(PTXOPT) $(PTXOPT_FLAGS) --tuning $(OUT)/$*.tune $(compile)
+
+# Here the stem is PROGRAM@CASE.
+program_of = $(firstword $(subst @, ,$1))
+.SECONDEXPANSION:
+$(OUT)/%.tuned: $$(call program_of,$$*).cu $(headers) $(OUT)/tuned.flags $(ptxopt_file) $(OUT)/%.tune
 	$(PTXOPT) $(PTXOPT_FLAGS) --tuning $(OUT)/$*.tune $(compile)
 
 define by_hand

@@ -7,7 +7,9 @@
 #                   hand     every source rewrite; hand1, hand2, ... for one of them
 #                   default  ptxopt with no options
 #                   hinted   the same, with PTXOPT_UNLIKELY in the source
-#                   tuned    with OUT/PROGRAM.tune, which ptxopt tune makes if it is missing
+#                   tuned    a build for each case, tuned on that case: OUT/PROGRAM@CASE.tune
+#                   tuned-all  one build, tuned on all cases: OUT/PROGRAM.tune
+#                            (a tuning file that is there already is used as it is)
 #                   force    ptxopt --force
 #                   NAME     ptxopt with the options in the variable OPTIONS_NAME
 #   ROUNDS        runs of each build; the table gives their median (3)
@@ -19,7 +21,7 @@
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
-: "${PROGRAMS:=core apps harm}" "${FORMS:=hand default hinted}" "${ROUNDS:=3}" "${OUT:=bench-out}"
+: "${PROGRAMS:=core apps other harm}" "${FORMS:=hand default hinted}" "${ROUNDS:=3}" "${OUT:=bench-out}"
 : "${PTXOPT:=ptxopt}" "${NVCC:=nvcc}" "${TUNE_FLAGS:=}" "${JOBS:=$(nproc)}"
 : "${RUN_JOBS:=$((JOBS > 16 ? 8 : (JOBS + 1) / 2))}"
 
@@ -52,39 +54,64 @@ builds=$(awk -v programs="$PROGRAMS" -v forms="$FORMS" '
         for (name in wanted)
             if (!(name in known)) { print "bench: no program is named " name > "/dev/stderr"; exit 2 }
     }' "$here/programs.txt")
-tuned=$(echo "$builds" | sed -n 's/\.tuned$//p')
 
 # The last program takes longest to compile, so it goes first.
 build() {
     tac | sed "s|^|$OUT/|" | xargs -r env MAKEFLAGS= make -s -j"$JOBS" -f "$here/Makefile"
 }
 
+# Runs a script, several at once, for each name on standard input: PROGRAM[@CASE][.SUFFIX].
+each() {
+    # shellcheck disable=SC2016 # the inner shell expands these
+    xargs -r -n 1 -P "$RUN_JOBS" sh -c 'name=$0 stem=${0%%.*} program=${0%%[@.]*}
+        only=${stem#"$program"} only=${only#@}
+        { '"$1"'; } || { echo "bench: error: $name failed" >&2; exit 1; }'
+}
+
 echo "bench: building for $ARCH" >&2
-echo "$builds" | sed 's/\.tuned$/.ptx/' | build
-for program in $tuned; do
-    [ -f "$OUT/$program.tune" ] && continue
-    echo "bench: tuning $program" >&2
+echo "$builds" | sed -E 's/\.tuned(-all)?$/.ptx/' | build
+status=0
+
+# shellcheck disable=SC2016
+echo "$builds" | sed -n '/\.tuned$/p' | each '"$OUT/$program.plain" >"$OUT/$program.cases"'
+builds=$(for build in $builds; do
+    case $build in
+    *.tuned) awk -v program="${build%.*}" '{ print program "@" $1 ".tuned" }' "$OUT/${build%.*}.cases" ;;
+    *) echo "$build" ;;
+    esac
+done)
+
+# Capturing times nothing, so it can overlap. Each search has the machine to itself.
+untuned=$(echo "$builds" | sed -nE 's/\.tuned(-all)?$//p' | while read -r stem; do
+    [ -f "$OUT/$stem.tune" ] || echo "$stem"
+done)
+# shellcheck disable=SC2016
+echo "$untuned" | each 'rm -rf "$OUT/$stem.capture" &&
+    "$PTXOPT" capture -o "$OUT/$stem.capture" -- "$OUT/$program.plain" $only >/dev/null' || status=1
+for stem in $untuned; do
+    echo "bench: tuning $stem" >&2
     # shellcheck disable=SC2086 # several flags
-    "$PTXOPT" tune "$OUT/$program.ptx" -o "$OUT/$program.tune" $TUNE_FLAGS -- "$OUT/$program.plain" >&2
+    "$PTXOPT" tune "$OUT/${stem%@*}.ptx" -o "$OUT/$stem.tune" --capture "$OUT/$stem.capture" \
+        $TUNE_FLAGS >&2 || status=1
+    rm -rf "$OUT/$stem.capture"
+    [ -f "$OUT/$stem.tune" ] || builds=$(echo "$builds" | grep -v "^$stem\.tuned")
 done
-echo "$builds" | sed -n '/\.tuned$/p' | build
+echo "$builds" | sed -n '/\.tuned/p' | build
 
 echo "bench: running on ${gpu%, *}" >&2
 runs=$(for round in $(seq "$ROUNDS"); do echo "$builds" | sed "s/\$/.$round/"; done)
 rm -rf "$OUT/runs"
 mkdir "$OUT/runs"
 : >"$OUT/lock"
-status=0
-# shellcheck disable=SC2016 # the inner shell expands these
-echo "$runs" | BENCH_LOCK=$OUT/lock xargs -n 1 -P "$RUN_JOBS" sh -c \
-    'timeout 120 "$OUT/${0%.*}" >"$OUT/runs/$0" || { echo "bench: ${0%.*} failed" >&2; exit 1; }' ||
-    status=1
+export BENCH_LOCK="$OUT/lock"
+# shellcheck disable=SC2016
+echo "$runs" | each 'timeout 120 "$OUT/${name%.*}" $only >"$OUT/runs/$name"' || status=1
 
 # SET PROGRAM FORM CASE MICROSECONDS HASH
 for run in $runs; do
-    build=${run%.*}
-    set=$(awk -v program="${build%.*}" '$1 == program { print $2 }' "$here/programs.txt")
-    sed "s/^/$set ${build%.*} ${build#*.} /" "$OUT/runs/$run"
+    build=${run%.*} program=${run%%[@.]*}
+    set=$(awk -v program="$program" '$1 == program { print $2 }' "$here/programs.txt")
+    sed "s/^/$set $program ${build#*.} /" "$OUT/runs/$run"
 done >"$OUT/results.txt"
 
 title="Speed-up over plain nvcc on ${gpu%, *}"

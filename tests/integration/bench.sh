@@ -5,18 +5,29 @@
 
 mkdir mock
 printf '#!/bin/sh\necho "Pretend GPU, 9.0"\n' >mock/nvidia-smi
-printf '#!/bin/sh\nFORM=rewritten exec "$@"\n' >mock/launcher
+cat >mock/launcher <<'MOCK'
+#!/bin/sh
+case $1 in
+capture) mkdir "$3" && echo "${6:-all}" >"$3/case" ;;
+tune) [ "$7" = --budget=1 ] && cp "$6/case" "$4" ;;
+--tuning) form=$(cat "$2") && shift 2 && FORM=tuned-$form exec "$@" ;;
+*) FORM=rewritten exec "$@" ;;
+esac
+MOCK
 # Each "program" has two cases: rewritten, they are 1 and 4 times as fast.
 cat >mock/nvcc <<'MOCK'
 #!/bin/sh
 first=100 second=80 hash=1e5
 case "${FORM:-} $*" in
 rewritten*) second=20 hash=${REWRITTEN_HASH:-1e5} ;;
+tuned-one*) first=10 ;;
+tuned-two*) second=10 ;;
+tuned-all*) first=20 second=16 ;;
 *BY_HAND=1) first=50 second=320 ;;
 *BY_HAND=2) first=80 second=64 ;;
 esac
 while [ "$1" != -o ]; do shift; done
-printf '#!/bin/sh\necho one %s 0\necho two %s %s\n' $first $second "$hash" >"$2"
+printf '#!/bin/sh\n(echo one %s 0; echo two %s %s) | grep "^$1"\n' $first $second "$hash" >"$2"
 chmod +x "$2"
 MOCK
 chmod +x mock/*
@@ -30,6 +41,12 @@ has table '^\|exp_summean\|\|1\.25\|2\.00\|0\.71\|1\.25\|$'
 has table '^\|coremeanof2\|\|0\.94\|2\.00\|0\.71\|\|$'
 has good/chart.svg '>counters \(core\)<'
 [ "$(wc -l <good/results.txt)" = 42 ] || fail "not 3 rounds of 7 builds with 2 cases"
+
+exits 0 env OUT=good FORMS='tuned tuned-all' TUNE_FLAGS=--budget=1 sh "$top/examples/bench.sh"
+tr -d ' *' <out >table
+has table '^\|countersone\|100\.0\|10\.00\|5\.00\|$'
+has table '^\|counterstwo\|80\.0\|8\.00\|5\.00\|$'
+exits 1 env OUT=failing FORMS=tuned sh "$top/examples/bench.sh"
 
 # As numbers, these two hashes are equal.
 exits 1 env OUT=bad REWRITTEN_HASH=10e4 sh "$top/examples/bench.sh"

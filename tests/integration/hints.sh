@@ -27,7 +27,7 @@ succeeds_silently nvcc -Werror all-warnings -I"$top/include" -arch=sm_90 hints.c
 has hints.ptx 'mov\.b64 .*; // ptxopt: uniform$'
 has hints.ptx 'mov\.b32 .*; // ptxopt: uniform$'
 succeeds_silently ptxopt explain hints.ptx
-has out 'warp-uniform: PTXOPT_UNIFORM says so'
+has out 'warp-uniform: .* all lanes'
 
 succeeds_silently c++ -Wall -Wextra -x c++ -I"$top/include" hints.cu -o by-host
 for program in by-nvcc by-host; do

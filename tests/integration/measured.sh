@@ -13,16 +13,19 @@ cat >launch.json <<'JSON'
 JSON
 nvcc -arch=sm_90 -lineinfo -ptx count.cu -o plain.ptx
 
-# Two warps go round ten times.
-exits 0 ptxopt profile plain.ptx --launch launch.json "$PTXAS" -o count.profile
+exits 0 ptxopt tune plain.ptx --launch launch.json "$PTXAS" --budget 600 -o best.tune
+
+# The same counts at every site.
+jq '{format: "ptxopt-profile", version: 1, kernels: [.kernels[0] | {name, code, launches: 1,
+    blocks: [{site: 0, warps: 20}], patterns: [],
+    branches: [range(99) | {site: ., skipped: 2, entered: 17, diverged: 1}]}]}' best.tune >count.profile
 succeeds_silently ptxopt explain plain.ptx --profile count.profile
 has out 'warps ran it 20 times'
-has out 'Warps skip 10\.0%, enter whole 90\.0%, diverge 0\.0%'
+has out 'Warps skip 10\.0%, enter whole 85\.0%, diverge 5\.0%'
 succeeds_silently ptxopt explain in.ptx --profile count.profile
 has out 'The profile has no counts for this code'
 
 # A plan with no steps stands for the original, so it shows whether the file is obeyed.
-exits 0 ptxopt tune plain.ptx --launch launch.json "$PTXAS" --budget 600 -o 'best.tune'
 jq '.kernels[0].plan = []' best.tune >"no steps.tune"
 set -- nvcc -arch=sm_90 -Xfatbin=-compress=false -c count.cu
 succeeds_silently ptxopt --tuning best.tune "$@"

@@ -23,6 +23,11 @@ differ out in.ptx
 exits 0 ptxopt --remarks in.ptx
 has err '^in\.ptx:[0-9]+:[0-9]+: remark: selp-to-guard applied in count'
 same out out.ptx
+for file in "$top"/tests/ptx/generated/*.ptx; do
+    ptxopt --no-ptxas "$file" -o quiet.ptx
+    exits 0 ptxopt --no-ptxas --remarks "$file"
+    same out quiet.ptx
+done
 exits 0 ptxopt --print-after=selp-to-guard in.ptx
 is_rewritten err
 exits 0 ptxopt --time-report in.ptx
