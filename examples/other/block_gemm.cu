@@ -1,6 +1,6 @@
 // A block-sparse matrix product on wmma fragments. A byte for each tile says that it is empty.
 // Six flags with the sense inverted, bfloat16, and no launch bounds.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 #include <cuda_bf16.h>
 #include <mma.h>

@@ -1,6 +1,6 @@
 // A sparse matrix-vector product whose rows end at a stored length: a ladder of breaks, with an
 // index and then a gather on each rung.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 constexpr int kWidth = 16;
 

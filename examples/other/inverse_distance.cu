@@ -1,5 +1,5 @@
 // Inverse-distance interpolation: an IEEE square root and a division for each sample point.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 extern "C" __global__ void inverse_distance(const float4 *points, int count, float *grid,
                                             int side) {

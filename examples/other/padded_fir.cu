@@ -1,5 +1,5 @@
 // A filter over rows in global memory with zero padding, written as one unsigned comparison.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 extern "C" __global__ void padded_fir(const short *__restrict__ in, const float *__restrict__ taps,
                                       float *__restrict__ out, unsigned length, int radius) {

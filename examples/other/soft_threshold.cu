@@ -1,6 +1,6 @@
 // A grid-stride loop over doubles that stores only where a value passes a threshold.
 // No __restrict__, so each store may change the next trip's load.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 extern "C" __global__ void soft_threshold(const double *in, double *out, size_t n, double level) {
     size_t i = size_t(blockIdx.x) * blockDim.x + threadIdx.x;

@@ -1,5 +1,5 @@
 // Conditional updates in other spellings: signed, floating-point tests, subtraction, flags.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 extern "C" __global__ void tally(const float *__restrict__ edges, int *out, int samples) {
     const int t = blockIdx.x * blockDim.x + threadIdx.x;
