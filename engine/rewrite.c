@@ -64,6 +64,7 @@ static void add_work(Run *run, const Plan *default_plan) {
                         .terse = options->terse,
                         .pin_floats = options->ptxas,
                         .cap_registers = !options->ptxas,
+                        .build_limits_registers = vet_limits_registers(options->ptxas),
                         .microseconds = run->rewrite->microseconds},
             .rewrites_left = left,
         };
@@ -242,6 +243,7 @@ bool rewrite_prepare(const Function *kernel, const Ptxas *ptxas, OptimiseOptions
     *before = baseline.resources;
     *options = (OptimiseOptions){.passes = ALL_PASSES,
                                  .pin_floats = baseline.pinning_is_exact,
-                                 .base_registers = before->registers};
+                                 .base_registers = before->registers,
+                                 .build_limits_registers = vet_limits_registers(ptxas)};
     return true;
 }

@@ -73,6 +73,13 @@ bool vet_originals(const Ptxas *ptxas, Baseline *baselines, unsigned count, unsi
     return original;
 }
 
+bool vet_limits_registers(const Ptxas *ptxas) {
+    for (char **option = ptxas ? ptxas->options : NULL; option && *option; option++)
+        if (strstr(*option, "-maxrregcount"))
+            return true;
+    return false;
+}
+
 unsigned vet_sm(const Ptxas *ptxas, const Module *module) {
     const char *number = ptxas->arch ? strchr(ptxas->arch, '_') : NULL;
     return number ? (unsigned)strtoul(number + 1, NULL, 10) : module->sm;

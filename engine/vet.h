@@ -20,6 +20,7 @@ bool vet_originals(const Ptxas *ptxas, Baseline *baselines, unsigned count, unsi
 PtxasRun *vet_start(const Ptxas *ptxas, const Module *module, const GPtrArray *replacements,
                     const GPtrArray *kernels);
 Resources vet_read(const Assembly *assembly, const Function *kernel);
+bool vet_limits_registers(const Ptxas *ptxas); // `ptxas` may be NULL
 unsigned vet_sm(const Ptxas *ptxas, const Module *module);
 // Why a rewrite must not stand, or LEGAL. Its price is judged only if `priced`.
 Reason vet_resources(const Outcome *outcome, unsigned sm, Resources before, Resources after,

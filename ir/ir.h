@@ -145,13 +145,13 @@ struct Function {
     Span text;   // from its linkage to its closing brace
     Span header; // up to the opening brace
     LaunchBounds bounds;
-    unsigned added_min_blocks, added_max_registers; // directives to print after the header
-    GPtrArray *parameters; // Symbol; those in .param space, results excluded
-    GPtrArray *variables;  // Symbol; declared in the outermost scope of the body
-    GArray *declarations;  // Span; the outermost scope's declarations, registers included
-    GArray *registers;     // Register; those that are used
-    GArray *marks;         // Mark, in order
-    Block *first, *last;   // the first is the entry, and nothing branches to it
+    unsigned added_max_registers; // a .maxnreg to print after the header
+    GPtrArray *parameters;        // Symbol; those in .param space, results excluded
+    GPtrArray *variables;         // Symbol; declared in the outermost scope of the body
+    GArray *declarations;         // Span; the outermost scope's declarations, registers included
+    GArray *registers;            // Register; those that are used
+    GArray *marks;                // Mark, in order
+    Block *first, *last;          // the first is the entry, and nothing branches to it
     uint32_t block_limit;
 };
 

@@ -261,8 +261,6 @@ static void print_declarations(GString *out, const Function *function) {
 
 void ir_print_function(GString *out, const Function *function, PrintDetail detail) {
     print_span(out, function->module, function->header);
-    if (function->added_min_blocks)
-        g_string_append_printf(out, "\n.minnctapersm %u", function->added_min_blocks);
     if (function->added_max_registers)
         g_string_append_printf(out, "\n.maxnreg %u", function->added_max_registers);
     g_string_append(out, "\n{\n");

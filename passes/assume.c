@@ -31,23 +31,14 @@ Reason assume_branch(FastPath *path, unsigned index, bool taken) {
     return reason;
 }
 
-static bool exits_loop(const Region *region, const Block *target) {
-    return region->loop && region_index(region, target) < 0;
-}
-
-static bool is_exit_test(const Region *region, unsigned index) {
-    const Block *block = region->nodes[index]->block;
-    return block->taken &&
-           exits_loop(region, block->taken) != exits_loop(region, block->fallthrough);
-}
-
 Reason assume_no_exit(FastPath *path) {
     const Region *region = &path->region;
     Reason best = REASON_DEPENDS_ON_LOAD;
     for (unsigned i = 0; i < region->count; i++) {
-        if (!is_exit_test(region, i))
+        if (!region_tests_exit(region, i))
             continue;
-        Reason reason = assume_branch(path, i, !exits_loop(region, region->nodes[i]->block->taken));
+        Reason reason =
+            assume_branch(path, i, region_index(region, region->nodes[i]->block->taken) >= 0);
         best = best ? reason : LEGAL;
     }
     return best;
@@ -63,7 +54,7 @@ Reason assume_may_unroll(const PassContext *context, const Region *loop) {
 static void mark_exit_tests(const FastPath *path, bool *is_exit) {
     for (unsigned a = 0; a < path->assumptions->len; a++)
         is_exit[a] =
-            is_exit_test(&path->region, g_array_index(path->assumptions, Assumption, a).index);
+            region_tests_exit(&path->region, g_array_index(path->assumptions, Assumption, a).index);
 }
 
 // Of the assumptions in `trips` trips, or of only the exit tests among them.

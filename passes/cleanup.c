@@ -126,3 +126,26 @@ void cleanup(Analyses *analyses) {
     if (remove_dead_code(analyses))
         tidy_blocks(analyses);
 }
+
+static void renumber(const Function *function, GArray *kept, RegId *new_ids, Operand *operand) {
+    if (!new_ids[operand->reg]) {
+        new_ids[operand->reg] = kept->len;
+        g_array_append_vals(kept, ir_register(function, operand->reg), 1);
+    }
+    operand->reg = new_ids[operand->reg];
+}
+
+void cleanup_registers(Function *function) {
+    g_autofree RegId *new_ids = g_new0(RegId, function->registers->len);
+    GArray *kept = g_array_new(FALSE, TRUE, sizeof(Register));
+    g_array_set_size(kept, 1); // NO_REGISTER
+    FOR_EACH_BLOCK (block, function)
+        FOR_EACH_INSTR (instr, block) {
+            FOR_EACH_READ (operand, instr)
+                renumber(function, kept, new_ids, operand);
+            FOR_EACH_WRITE (operand, instr)
+                renumber(function, kept, new_ids, operand);
+        }
+    g_array_unref(function->registers);
+    function->registers = kept;
+}

@@ -7,6 +7,10 @@
 
 void cleanup(Analyses *analyses);
 
+// Numbers the registers in order of appearance, so that the text does not depend on what the
+// passes tried and dropped. The analyses do not survive it.
+void cleanup_registers(Function *function);
+
 // An instruction that no access may cross.
 static inline bool is_fence(const Instr *instr) {
     return instr->effects & EFFECT_ORDERS;

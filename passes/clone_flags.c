@@ -74,7 +74,8 @@ static unsigned gather_flags(PassContext *context, const Chain *chain, unsigned 
 static double price(const Chain *chain, unsigned from, unsigned to, long growth) {
     unsigned waits = 0;
     for (unsigned step = from; step < to; step++)
-        waits += matrix_step_waits_for_loads(&chain->steps[step]);
+        waits += matrix_step_waits_for_loads(&chain->steps[step]) &&
+                 !cost_ptxas_predicates(&chain->steps[step]);
     bool in_loop = chain->steps[from].nodes[0]->loop;
     return in_loop && waits >= 2 && growth <= LARGEST_PAYING_CLONE
                ? (waits - 1.0) * COST_SHARED_LATENCY
@@ -131,7 +132,7 @@ static void visit(PassContext *context, const Chain *chain) {
 }
 
 static void run(PassContext *context) {
-    if (context->has_multiply || !pass_wants_only_gains(context))
+    if (context->census.multiplies || !pass_wants_only_gains(context))
         region_walk_chains(context, visit);
 }
 

@@ -1,5 +1,7 @@
 #include "passes/cost.h"
 
+#include "passes/matrix.h"
+
 #include <math.h>
 
 enum {
@@ -51,7 +53,7 @@ bool cost_ptxas_predicates(const Region *step) {
     for (unsigned i = 1; i < step->count; i++)
         FOR_EACH_INSTR (instr, step->nodes[i]->block) {
             if (cost_has_slow_path(instr) || instr->opcode == OP_ATOM || instr->opcode == OP_RED ||
-                (instr->effects & EFFECT_WARP))
+                ((instr->effects & EFFECT_WARP) && !matrix_is_multiply(instr)))
                 return false;
             cost += cost_of_instr(instr);
         }

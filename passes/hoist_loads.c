@@ -11,7 +11,13 @@
 #include "passes/version.h"
 
 enum { WORDS };
-enum { DEFAULT_WORDS = 24, MOST_DEPTHS = 32, MOST_CHECKED = 16, NEAR_BYTES = 16 };
+enum {
+    DEFAULT_WORDS = 24,
+    CAUTIOUS_WORDS = 8,
+    MOST_DEPTHS = 32,
+    MOST_CHECKED = 16,
+    NEAR_BYTES = 16
+};
 
 typedef struct {
     Region region;
@@ -120,19 +126,38 @@ static Instr *first_anchor(const Region *step) {
     return terminator && !(terminator->flags & INSTR_FRAGILE) ? terminator : NULL;
 }
 
-static unsigned try_window(PassContext *context, const Chain *chain, unsigned from) {
-    Instr *anchor = first_anchor(&chain->steps[from]);
-    unsigned words = loaded_words(context->function, &chain->steps[from]), to = from + 1;
-    if (!anchor || !words)
-        return to;
-    Candidate candidate =
-        pass_candidate(context, anchor, context->options->caution ? 8 : DEFAULT_WORDS, 0);
+// The step after the last whose loads fit, with those before it, into `words` registers.
+static unsigned window_end(const Function *function, const Chain *chain, unsigned from,
+                           unsigned words) {
+    unsigned to = from + 1, used = loaded_words(function, &chain->steps[from]);
     for (unsigned next = to; next < chain->count; next++) {
-        unsigned more = loaded_words(context->function, &chain->steps[next]);
-        if ((words += more) > (unsigned)candidate.arguments[WORDS])
+        unsigned more = loaded_words(function, &chain->steps[next]);
+        if ((used += more) > words)
             break;
         to = more ? next + 1 : to;
     }
+    return to;
+}
+
+static void price(Candidate *candidate, const Job *job, const Waits *waits, bool fits) {
+    unsigned saved = waits->before - waits->after;
+    candidate->legality = saved ? LEGAL : waits->obstacle;
+    candidate->occupancy = saved > COST_GLOBAL_LATENCY ? OCCUPANCY_EARNED : OCCUPANCY_UNEARNED;
+    candidate->growth = waits->checked ? region_instr_count(&job->region) : 0;
+    // Other warps hide most of each wait, and the lifted work now runs on every path.
+    candidate->gain = fits ? saved / 4.0 - slice_cost(lifter_slice(job->lifter)) : 0;
+}
+
+// Returns the step at which to go on.
+static unsigned try_window(PassContext *context, const Chain *chain, unsigned from) {
+    Instr *anchor = first_anchor(&chain->steps[from]);
+    unsigned first_words = loaded_words(context->function, &chain->steps[from]);
+    if (!anchor || !first_words)
+        return from + 1;
+    Candidate candidate = pass_candidate(
+        context, anchor, context->options->caution ? CAUTIOUS_WORDS : DEFAULT_WORDS, 0);
+    unsigned words = (unsigned)candidate.arguments[WORDS];
+    unsigned to = window_end(context->function, chain, from, words);
     // All the loads lie under one branch: they are better gathered just below it.
     if (to == from + 1 && !is_plain_load(anchor) && to == chain->count)
         return to;
@@ -140,19 +165,10 @@ static unsigned try_window(PassContext *context, const Chain *chain, unsigned fr
     job.region.start = anchor;
     g_autoptr(Lifter) lifter = job.lifter = lifter_new(context, &job.region, LIFT_ALL_LOADS);
     Waits waits = lift_loads(chain, from, to, &job);
-    bool gains = waits.before > waits.after,
-         fits = loaded_words(context->function, &chain->steps[from]) <=
-                (unsigned)candidate.arguments[WORDS];
     if (!waits.delayed)
         return to;
     slice_keep_operand(lifter_slice(lifter), job.safe);
-    candidate.legality = gains ? LEGAL : waits.obstacle;
-    candidate.occupancy =
-        waits.before > waits.after + COST_GLOBAL_LATENCY ? OCCUPANCY_EARNED : OCCUPANCY_UNEARNED;
-    candidate.growth = waits.checked ? region_instr_count(&job.region) : 0;
-    // Other warps hide part of each wait, and the lifted work now runs on every path.
-    candidate.gain =
-        fits ? (waits.before - waits.after) / 4.0 - slice_cost(lifter_slice(lifter)) : 0;
+    price(&candidate, &job, &waits, first_words <= words);
     if (pass_decide(context, &candidate, "%u load%s behind a branch, a division or a store",
                     waits.delayed, waits.delayed == 1 ? " waits" : "s wait")) {
         lifter_retain(context, &lifter);

@@ -275,7 +275,10 @@ static Reason require_disjoint(Lifter *lifter, const Instr *writer, const Instr 
                                Operand *safe) {
     const Operand *written = ir_address(writer), *read = ir_address(load);
     int64_t write_bytes = access_bytes(writer), read_bytes = access_bytes(load);
-    if (!write_bytes || !read_bytes || writer->mnemonic->space != load->mnemonic->space)
+    // One thread's addresses say nothing of what it gets from other lanes through shared memory.
+    Space space = load->mnemonic->space;
+    if (!write_bytes || !read_bytes || writer->mnemonic->space != space || space == SPACE_SHARED ||
+        ((writer->effects | load->effects) & EFFECT_WARP))
         return REASON_MAY_ALIAS;
     Operand from, to;
     if (lift_operand(lifter, read, 0, &from) || lift_operand(lifter, written, 0, &to))

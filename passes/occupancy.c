@@ -6,6 +6,7 @@ enum {
     SCHEDULERS = 4,
     REGISTERS_PER_SCHEDULER = 16384,
     REGISTER_GRANULE = 8,
+    MOST_WARPS = 64,
     LARGEST_BLOCK = 1024,
     TYPICAL_BLOCK = 256,
     RESERVED_SHARED_BYTES = 1024,
@@ -43,17 +44,13 @@ unsigned occupancy_max_threads(const Function *kernel, unsigned registers) {
     return MIN(warps_by_registers(registers) * WARP_SIZE, declared ? declared : LARGEST_BLOCK);
 }
 
-unsigned occupancy_blocks(const Function *kernel, unsigned sm, Resources resources) {
+unsigned occupancy_warps(const Function *kernel, unsigned sm, Resources resources) {
     Multiprocessor limits = multiprocessor(sm);
     unsigned blocks =
         MIN(warps_by_registers(resources.registers), limits.warps) / warps_per_block(kernel);
     unsigned by_shared =
         limits.shared_kib * 1024 / (resources.shared_bytes + RESERVED_SHARED_BYTES);
-    return MIN(MIN(blocks, limits.blocks), by_shared);
-}
-
-unsigned occupancy_warps(const Function *kernel, unsigned sm, Resources resources) {
-    return occupancy_blocks(kernel, sm, resources) * warps_per_block(kernel);
+    return MIN(MIN(blocks, limits.blocks), by_shared) * warps_per_block(kernel);
 }
 
 unsigned occupancy_max_warps(unsigned sm) {
@@ -61,7 +58,7 @@ unsigned occupancy_max_warps(unsigned sm) {
 }
 
 // Grid-wide barriers find their workspace through %envreg.
-static bool synchronises_grid(const Function *kernel) {
+bool occupancy_is_cooperative(const Function *kernel) {
     FOR_EACH_BLOCK (block, kernel)
         FOR_EACH_INSTR (instr, block)
             for (unsigned i = 0; i < instr->operand_count; i++)
@@ -72,13 +69,14 @@ static bool synchronises_grid(const Function *kernel) {
 }
 
 unsigned occupancy_register_limit(const Function *kernel, unsigned registers) {
-    // A cooperative launch needs all its blocks resident at once.
-    bool cooperative = synchronises_grid(kernel);
+
+    bool cooperative = occupancy_is_cooperative(kernel);
     unsigned limit = registers;
-    while (limit < MOST_REGISTERS && (cooperative ? MIN(warps_by_registers(limit + 1), 64) ==
-                                                        MIN(warps_by_registers(registers), 64)
-                                                  : occupancy_max_threads(kernel, limit + 1) ==
-                                                        occupancy_max_threads(kernel, registers)))
+    while (limit < MOST_REGISTERS &&
+           (cooperative ? MIN(warps_by_registers(limit + 1), MOST_WARPS) ==
+                              MIN(warps_by_registers(registers), MOST_WARPS)
+                        : occupancy_max_threads(kernel, limit + 1) ==
+                              occupancy_max_threads(kernel, registers)))
         limit++;
     return limit;
 }

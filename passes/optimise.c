@@ -12,8 +12,8 @@
 // Copies may add this many instructions, and this many for each that the function has.
 enum { GROWTH_ALLOWANCE = 8192, GROWTH_PER_INSTR = 2 };
 enum { DEEPEST_NESTING = 1000 };
-// Up to this estimate, a kernel fits the 64 registers that any launch allows.
-enum { SURELY_LOW_PRESSURE = 44 };
+// ptxas needs up to this many registers more than liveness_pressure says.
+enum { PRESSURE_MARGIN = 20 };
 
 static void clear_remark(void *remark) {
     g_free(((Remark *)remark)->finding);
@@ -40,12 +40,6 @@ void outcome_abandon(Outcome *outcome, Reason reason) {
         }
     }
 }
-
-typedef struct {
-    long size;
-    unsigned effects;
-    bool calls, multiplies, has_rare_block;
-} Census;
 
 static Census take_census(const Function *function) {
     Census census = {0};
@@ -77,21 +71,22 @@ static Reason check_function(const Function *function, Census census) {
 }
 
 // Makes sure, without ptxas's word for it, that launches which worked still work.
-static Reason cap_registers(PassContext *context, Census census) {
+static Reason cap_registers(PassContext *context) {
     Function *function = context->function;
-    unsigned base = context->options->base_registers;
-    unsigned limit = occupancy_register_limit(function, base), threads = ir_max_threads(function);
+    unsigned base = context->options->base_registers, own = function->bounds.max_registers;
+    unsigned limit = occupancy_register_limit(function, base);
     // ptxas keeps to launch bounds by itself.
-    bool bounded = threads && (limit == MOST_REGISTERS ||
-                               occupancy_max_threads(function, limit + 1) < threads);
-    if (bounded || function->added_max_registers ||
-        (function->bounds.max_registers && function->bounds.max_registers <= limit))
+    if (function->added_max_registers || (own && own <= limit) ||
+        (ir_max_threads(function) && !occupancy_is_cooperative(function)))
         return LEGAL;
-    if (threads || census.calls || function->bounds.max_registers)
+    if (own || context->census.calls || context->options->build_limits_registers)
         return REASON_NEEDS_PTXAS;
+    // The cap is always safe, but would make a kernel that needs more than that spill.
+    Analyses *analyses = &context->analyses;
     if (!base && context->plan->elsewhere != ELSEWHERE_FORCE &&
-        liveness_pressure(function, analyses_cfg(&context->analyses),
-                          analyses_values(&context->analyses)) > SURELY_LOW_PRESSURE)
+        liveness_pressure(function, analyses_cfg(analyses), analyses_values(analyses)) +
+                PRESSURE_MARGIN >
+            limit)
         return REASON_NEEDS_PTXAS;
     function->added_max_registers = limit;
     return LEGAL;
@@ -153,8 +148,7 @@ Outcome *optimise_function(const Function *function, const Plan *plan,
                            .plan = plan,
                            .options = options,
                            .outcome = outcome,
-                           .has_multiply = census.multiplies,
-                           .has_rare_block = census.has_rare_block,
+                           .census = census,
                            .growth_left = GROWTH_ALLOWANCE + GROWTH_PER_INSTR * census.size};
     outcome->has_loose_floats = contraction_settle(&context.analyses, options->pin_floats);
     cleanup(&context.analyses);
@@ -163,10 +157,12 @@ Outcome *optimise_function(const Function *function, const Plan *plan,
     if (changed)
         verify(&context, "the last pass");
     if (changed && !outcome->fault && options->cap_registers)
-        reason = cap_registers(&context, census);
+        reason = cap_registers(&context);
     analyses_drop(&context.analyses);
     if (!changed || reason || outcome->fault)
         outcome_abandon(outcome, reason ? reason : REASON_NOT_PLANNED);
+    else
+        cleanup_registers(copy);
     return outcome;
 }
 

@@ -8,11 +8,12 @@ typedef struct {
     bool verify_each;
     bool terse;      // nobody reads the remarks, so what cannot be applied need not be looked for
     bool pin_floats; // ptxas has confirmed optimise_pinned(); see passes/contraction.h
-    unsigned base_registers; // what ptxas gives the original; 0 if unknown
-    bool cap_registers;      // nobody will check the count afterwards, or a check has failed
-    unsigned caution;        // 0, or more after a plan has cost too many registers
-    long *rewrites_left;     // --bisect: counts down, and stops rewriting at 0; may be NULL
-    const Pass *print_after; // prints the function to `trace` after that pass; may be NULL
+    unsigned base_registers;     // what ptxas gives the original; 0 if unknown
+    bool cap_registers;          // nobody will check the count afterwards, or a check has failed
+    bool build_limits_registers; // with -maxrregcount, which a .maxnreg would override
+    unsigned caution;            // 0, or more after a plan has cost too many registers
+    long *rewrites_left;         // --bisect: counts down, and stops rewriting at 0; may be NULL
+    const Pass *print_after;     // prints the function to `trace` after that pass; may be NULL
     GString *trace;
     gint64 *microseconds; // added to, by pass index; may be NULL
 } OptimiseOptions;

@@ -15,13 +15,20 @@
         __VA_ARGS__                                                                                \
     }
 
+// Of the function as it was given.
+typedef struct {
+    long size;
+    unsigned effects;
+    bool calls, multiplies, has_rare_block;
+} Census;
+
 struct PassContext {
     Function *function;
     Analyses analyses;
     const Plan *plan;
     const OptimiseOptions *options;
     Outcome *outcome;
-    bool has_multiply, has_rare_block;
+    Census census;
     long growth_left; // instructions that copies may still add
 
     // Of the running pass.

@@ -4,7 +4,7 @@
 
 #include "ir/ir.h"
 
-enum { MAX_PARAMETERS = 2, MAX_CHOICES = 10 };
+enum { MAX_PARAMETERS = 2, MAX_CHOICES = 12 };
 
 typedef struct {
     const char *name; // NULL ends the list

@@ -47,6 +47,13 @@ int region_target(const Region *region, const Block *block) {
     return index > 0 ? index : -1;
 }
 
+bool region_tests_exit(const Region *region, unsigned index) {
+    const Block *block = region->nodes[index]->block;
+    return region->loop && block->taken &&
+           (region_index(region, block->taken) < 0) !=
+               (region_index(region, block->fallthrough) < 0);
+}
+
 static bool ends_thread(const Block *block) {
     return !ir_next_edge(block, NULL) || (ir_terminator(block) && !block->taken && !block->table);
 }

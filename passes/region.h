@@ -44,6 +44,8 @@ bool region_of_loop(const Loop *loop, Region *region);
 int region_index(const Region *region, const Block *block);
 // The block that an edge enters within the same trip; -1 for an exit or a back edge.
 int region_target(const Region *region, const Block *block);
+// Whether the region is a loop, and that block ends in a branch with one way out of it.
+bool region_tests_exit(const Region *region, unsigned index);
 // For each block, the first that all its paths reach in the same trip; `count` if there is none.
 void region_joins(const Region *region, unsigned *joins);
 unsigned region_instr_count(const Region *region);

@@ -1,32 +1,25 @@
-// registers: the budget that goes with the plan, as .minnctapersm or .maxnreg.
+// registers: the budget that goes with the plan, as .maxnreg.
 //
 // Left alone, ptxas aims at the next step of occupancy and gets there by undoing what the other
-// passes did: it sinks loads and recomputes addresses. Told how many blocks must fit, it does not.
-#include "passes/cost.h"
+// passes did: it sinks loads and recomputes addresses. Given a budget, it uses that instead.
+// .minnctapersm gives the same code, but means another count on each architecture.
 #include "passes/occupancy.h"
+#include "passes/pass.h"
 
 enum { LIMIT };
 enum { ROOM_FOR_LOADS = 64 };
 
-static void rewrite(Function *function, void *data) {
-    unsigned limit = *(unsigned *)data;
-    if (ir_max_threads(function)) {
-        unsigned blocks =
-            occupancy_blocks(function, function->module->sm, (Resources){.registers = limit});
-        function->added_min_blocks = MAX(blocks, 1);
-    } else {
-        function->added_max_registers = limit;
-    }
+static void rewrite(Function *function, void *limit) {
+    function->added_max_registers = *(unsigned *)limit;
 }
 
-static Reason check_budget(const Function *function) {
-    if (function->bounds.min_blocks || function->bounds.max_registers)
+static Reason check_budget(const PassContext *context) {
+    const LaunchBounds *bounds = &context->function->bounds;
+    if (bounds->min_blocks || bounds->max_registers || context->options->build_limits_registers)
         return REASON_OWN_BUDGET;
     // A callee may need more than the budget, which would fail the link.
-    FOR_EACH_BLOCK (block, function)
-        FOR_EACH_INSTR (instr, block)
-            if (instr->opcode == OP_CALL)
-                return REASON_OPAQUE;
+    if (context->census.calls)
+        return REASON_OPAQUE;
     return LEGAL;
 }
 
@@ -39,9 +32,22 @@ static int choice_for(unsigned registers) {
     return limits->choices[i];
 }
 
+// The budget is at least this, and at least what the original has; 0 if none is called for.
+static unsigned wanted_budget(const PassContext *context) {
+    enum { AS_BEFORE = 1 };
+    if (context->outcome->occupancy == OCCUPANCY_ESSENTIAL ||
+        (context->options->caution && pass_has_applied(context, NULL)))
+        return AS_BEFORE;
+    // An unswitched loop is straight, and ptxas overlaps its loads if it is given the room.
+    if (pass_has_applied(context, &pass_unswitch))
+        return ROOM_FOR_LOADS;
+    if (pass_has_applied(context, &pass_clone_flags) || pass_has_applied(context, &pass_strip_mma))
+        return AS_BEFORE;
+    return 0;
+}
+
 static void run(PassContext *context) {
-    const Function *function = context->function;
-    const Block *block = function->first;
+    const Block *block = context->function->first;
     while (block && !block->first)
         block = block->next;
     if (!block)
@@ -49,23 +55,15 @@ static void run(PassContext *context) {
     // The site is the whole function, whatever has become of its first instruction.
     Instr site = *block->first;
     site.ordinal = 0;
-    unsigned base = context->options->base_registers;
-    bool overlaps_tiles =
-        pass_has_applied(context, &pass_clone_flags) || pass_has_applied(context, &pass_strip_mma);
-    // An unswitched loop is straight, and ptxas overlaps its loads if it is given the room.
-    bool wants_room = pass_has_applied(context, &pass_unswitch) && !context->options->caution;
-    Candidate candidate = pass_candidate(
-        context, &site, choice_for(MAX(base, wants_room || !base ? ROOM_FOR_LOADS : 0)), 0);
-    candidate.legality = check_budget(function);
-    bool keeps_occupancy = context->outcome->occupancy == OCCUPANCY_ESSENTIAL ||
-                           (context->options->caution && pass_has_applied(context, NULL));
-    context->outcome->uses_base_registers = overlaps_tiles || wants_room || keeps_occupancy ||
-                                            context->plan->steps->len ||
+    unsigned base = context->options->base_registers, wanted = wanted_budget(context);
+    context->outcome->uses_base_registers = wanted || g_hash_table_size(context->planned) ||
                                             context->plan->elsewhere == ELSEWHERE_FORCE;
-    candidate.gain = base && (overlaps_tiles || wants_room || keeps_occupancy);
-    unsigned limit = (unsigned)candidate.arguments[LIMIT];
-    if (!ir_max_threads(function))
-        limit = MIN(limit, occupancy_register_limit(function, base));
+    Candidate candidate =
+        pass_candidate(context, &site, choice_for(base ? MAX(base, wanted) : ROOM_FOR_LOADS), 0);
+    candidate.legality = check_budget(context);
+    candidate.gain = base && wanted;
+    unsigned limit = MIN((unsigned)candidate.arguments[LIMIT],
+                         occupancy_register_limit(context->function, base));
     if (pass_decide(context, &candidate,
                     "ptxas chooses the register count without knowing the plan"))
         pass_schedule(context, rewrite, &limit, sizeof limit);
@@ -74,6 +72,6 @@ static void run(PassContext *context) {
 const Pass pass_registers = {
     .name = "registers",
     .summary = "the register budget that goes with the plan",
-    .parameters = {{"limit", CHOICES(32, 40, 48, 56, 64, 80, 96, 128, 168, 255)}},
+    .parameters = {{"limit", CHOICES(32, 40, 48, 56, 64, 72, 80, 96, 128, 168, 255)}},
     .run = run,
 };

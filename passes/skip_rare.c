@@ -89,7 +89,7 @@ static void visit(PassContext *context, const Chain *chain) {
 }
 
 static void run(PassContext *context) {
-    if (context->has_rare_block || !pass_wants_only_gains(context))
+    if (context->census.has_rare_block || !pass_wants_only_gains(context))
         region_walk_chains(context, visit);
 }
 

@@ -67,9 +67,7 @@ static bool guarded_way(PassContext *context, const Region *region, const unsign
     bool taken_skips = to_taken < 0 || to_taken == (int)joins[index];
     bool next_skips = to_next < 0 || to_next == (int)joins[index];
     *taken = next_skips;
-    bool exits = region->loop && (region_index(region, block->taken) < 0 ||
-                                  region_index(region, block->fallthrough) < 0);
-    return taken_skips != next_skips && !exits &&
+    return taken_skips != next_skips && !region_tests_exit(region, index) &&
            looks_like_bounds_test(context, &block->last->guard);
 }
 

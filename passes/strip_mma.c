@@ -62,10 +62,12 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
     g_autoptr(Lifter) lifter = lifter_new(context, &job.region, LIFT_ALL_LOADS);
     candidate.legality = lift_inputs(lifter, &job.region, &loads);
     candidate.occupancy = OCCUPANCY_EARNED;
-    candidate.gain = job.region.nodes[0]->loop ? (to - from - 1.0) * COST_SHARED_LATENCY : 0;
+    // It pays for idle tiles too, so cloning is the safe choice wherever that is allowed.
+    bool may_clone = context->options->passes & pass_set_named(pass_clone_flags.name);
+    candidate.gain = may_clone ? 0 : (to - from) * (double)COST_SHARED_LATENCY;
     if (pass_decide(context, &candidate,
-                    "%u groups of matrix multiplies each wait for their own loads behind a branch",
-                    to - from)) {
+                    "%u group%s of matrix multiplies wait%s for loads behind a branch", to - from,
+                    to - from == 1 ? "" : "s", to - from == 1 ? "s" : "")) {
         job.lifter = lifter_retain(context, &lifter);
         pass_schedule(context, rewrite, &job, sizeof job);
         region_claim(context, &job.region);
@@ -80,7 +82,7 @@ static void visit(PassContext *context, const Chain *chain) {
 }
 
 static void run(PassContext *context) {
-    if (context->has_multiply || !pass_wants_only_gains(context))
+    if (context->census.multiplies || !pass_wants_only_gains(context))
         region_walk_chains(context, visit);
 }
 

@@ -15,14 +15,13 @@ enum {
     LARGEST_PAYING_BODY = 768,
     SHORTEST_LOOP = 16,
     LARGEST_SHORT_BODY = 48,
-    MOST_TRACED = 64
 };
 
 typedef struct {
     unsigned words;  // of loads from global memory that later trips could issue now
     Reason obstacle; // for the first that they could not
     bool branches, reads_shared;
-    bool feeds_multiplies; // which run in every trip; flagged ones are for clone-flags
+    bool feeds_multiplies; // with no real branch round them; those are for clone-flags
 } Body;
 
 static Body survey(PassContext *context, const Region *region) {
@@ -52,71 +51,49 @@ static Body survey(PassContext *context, const Region *region) {
     return body;
 }
 
-static void add_once(const Value **values, unsigned *count, const Value *value) {
-    for (unsigned i = 0; i < *count; i++)
-        if (values[i] == value)
-            return;
-    if (*count < MOST_TRACED)
-        values[(*count)++] = value;
-}
-
 // Whether the trip count comes from the grid's size. Such a loop is often launched with a thread
 // for each item, and then makes one trip.
 static bool strides_over_grid(const Region *region) {
-    const Value *reached[MOST_TRACED];
-    unsigned count = 0;
-    for (unsigned i = 0; i < region->count && count < MOST_TRACED; i++) {
-        const Block *block = region->nodes[i]->block;
-        if (block->taken && (region_index(region, block->taken) < 0 ||
-                             region_index(region, block->fallthrough) < 0))
-            reached[count++] = block->last->guard.value;
-    }
-    for (unsigned next = 0; next < count; next++) {
-        const Value *value = reached[next];
-        for (unsigned p = 0; value->inputs && p < value->node->predecessor_count; p++)
-            add_once(reached, &count, value->inputs[p]);
-        for (unsigned i = 0;
-             value->instr && !value->instr->effects && i < value->instr->operand_count; i++) {
-            const Operand *operand = &value->instr->operands[i];
-            if (operand->kind == OPERAND_NAME && g_str_has_prefix(operand->text, "%nctaid"))
-                return true;
-            if (operand->kind == OPERAND_REGISTER && !operand->written)
-                add_once(reached, &count, operand->value);
-        }
-    }
+    for (unsigned i = 0; i < region->count; i++)
+        if (region_tests_exit(region, i) &&
+            value_depends_on_name(branch_of(region->nodes[i])->guard.value, "%nctaid"))
+            return true;
     return false;
 }
 
-static int default_trips(PassContext *context, const Region *region, Body body) {
-    unsigned words = body.words;
-    // A short loop would spend its time in the remainder, and a wide one has loads in flight.
-    int64_t most = ranges_most_trips(analyses_ranges(&context->analyses), region->loop);
-    if ((most && most < SHORTEST_LOOP) || words > WANTED_WORDS / 4)
-        return 1;
-    // With no global load to overlap, the gain is the loop's own overhead: it takes a short body
-    // that ptxas will not unroll itself, and several trips. Multiplies gain by hiding the next
-    // trip's loads.
+// With no global load to overlap, the gain is in the loop's own overhead, or in the next trip's
+// shared loads running beside this trip's multiplies. Either takes a short body.
+static unsigned trips_without_global_loads(const PassContext *context, const Region *region,
+                                           Body body) {
     unsigned cost = cost_of_region(region);
-    if (!words && body.feeds_multiplies)
+    if (body.feeds_multiplies)
         return cost <= 2 * LARGEST_SHORT_BODY && !context->options->caution ? MOST_DEFAULT_TRIPS / 2
                                                                             : 1;
-    if (!words)
-        return !body.obstacle && !(region_effects(region) & EFFECT_ALIGNED) && region->count > 2 &&
-                       cost <= LARGEST_SHORT_BODY
-                   ? MOST_DEFAULT_TRIPS
-                   : 1;
-    unsigned trips =
-        MOST_DEFAULT_TRIPS >> MIN(context->options->caution + strides_over_grid(region), 2);
-    while (trips > 1 && (trips * words > WANTED_WORDS || trips * cost > LARGEST_PAYING_BODY))
+    bool is_short = cost <= LARGEST_SHORT_BODY && !(region_effects(region) & EFFECT_ALIGNED);
+    return is_short && !body.obstacle && region->count > 2 ? MOST_DEFAULT_TRIPS : 1;
+}
+
+// 1 if unrolling is not expected to pay.
+static unsigned default_trips(PassContext *context, const Region *region, Body body) {
+    // A short loop would spend its time in the remainder, and a wide one has loads in flight.
+    int64_t most = ranges_most_trips(analyses_ranges(&context->analyses), region->loop);
+    if ((most && most < SHORTEST_LOOP) || body.words > WANTED_WORDS / 4)
+        return 1;
+    if (!body.words)
+        return trips_without_global_loads(context, region, body);
+    unsigned cost = cost_of_region(region),
+             halvings = context->options->caution + strides_over_grid(region);
+    unsigned trips = MOST_DEFAULT_TRIPS >> MIN(halvings, 2);
+    while (trips > 1 && (trips * body.words > WANTED_WORDS || trips * cost > LARGEST_PAYING_BODY))
         trips /= 2;
-    return (int)trips;
+    return trips;
 }
 
 static void try_loop(PassContext *context, const Region *region) {
     Body body = survey(context, region);
     if (!body.branches || (!body.words && !body.obstacle && !body.reads_shared))
         return;
-    int trips = default_trips(context, region, body);
+    int trips = (int)default_trips(context, region, body);
     Candidate candidate = pass_candidate(context, region_first_instr(region), MAX(trips, 2), 0);
     g_auto(FastPath) path = assume_begin(context, region, LIFT_NO_LOADS);
     path.trips = (unsigned)candidate.arguments[TRIPS];

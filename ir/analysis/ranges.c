@@ -23,7 +23,7 @@ static Range between(int64_t min, int64_t max, unsigned zeros) {
     bool fits = min >= INT32_MIN && max <= INT32_MAX;
     if (min == max)
         zeros = min ? (unsigned)__builtin_ctzll((uint64_t)min) : MOST_ZEROS;
-    return (Range){fits, NULL, fits ? min : 0, fits ? max : 0, MIN(zeros, MOST_ZEROS)};
+    return (Range){NULL, fits ? min : 0, fits ? max : 0, MIN(zeros, MOST_ZEROS), fits};
 }
 
 static bool is_number(Range range) {
@@ -90,7 +90,7 @@ static Range multiply(Range a, Range b) {
 static Range unite(Range a, Range b) {
     if (!a.known || !b.known || a.base != b.base)
         return (Range){.zeros = MIN(zeros_of(a), zeros_of(b))};
-    return (Range){true, a.base, MIN(a.min, b.min), MAX(a.max, b.max), MIN(a.zeros, b.zeros)};
+    return (Range){a.base, MIN(a.min, b.min), MAX(a.max, b.max), MIN(a.zeros, b.zeros), true};
 }
 
 static Range mask(Range a, Range b) {

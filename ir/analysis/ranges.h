@@ -7,10 +7,10 @@
 #include "ir/analysis/values.h"
 
 typedef struct {
-    bool known;
     const Symbol *base; // if set, the rest describes the offset from it
     int64_t min, max;   // as signed numbers
     unsigned zeros;     // how many low bits are zero; valid even if the bounds are not known
+    bool known;
 } Range;
 
 typedef struct Ranges Ranges;

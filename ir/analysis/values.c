@@ -249,6 +249,33 @@ bool value_is_integer_op(const Function *function, const Instr *instr) {
     return type_bits(ir_register(function, instr->operands[0].reg)->type) == bits;
 }
 
+static void add_once(const Value **values, unsigned *count, const Value *value) {
+    for (unsigned i = 0; i < *count; i++)
+        if (values[i] == value)
+            return;
+    if (*count < LONGEST_TRACE)
+        values[(*count)++] = value;
+}
+
+bool value_depends_on_name(const Value *value, const char *prefix) {
+    const Value *reached[LONGEST_TRACE] = {value};
+    for (unsigned next = 0, count = 1; next < count; next++) {
+        const Instr *instr = reached[next]->instr;
+        for (unsigned p = 0; reached[next]->inputs && p < reached[next]->node->predecessor_count;
+             p++)
+            add_once(reached, &count, reached[next]->inputs[p]);
+        if (!instr || instr->effects)
+            continue;
+        FOR_EACH_READ (operand, instr)
+            add_once(reached, &count, operand->value);
+        for (unsigned i = 0; i < instr->operand_count; i++)
+            if (instr->operands[i].kind == OPERAND_NAME &&
+                g_str_has_prefix(instr->operands[i].text, prefix))
+                return true;
+    }
+    return false;
+}
+
 const Operand *value_base(const Operand *operand, int64_t *offset) {
     uint64_t sum = 0;
     for (unsigned step = 0; step < LONGEST_TRACE; step++) {
