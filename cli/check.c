@@ -109,13 +109,13 @@ static json_t *timing_to_json(const Timing *timing) {
 
 static json_t *finding_to_json(const Subject *subject, const Launch *launch,
                                const Finding *finding) {
-    return json_pack("{ss so ss sb so so so so? sO?}", "kernel", subject->kernel->name, "index",
-                     launch ? json_integer(launch->index) : json_null(), "result",
-                     results[finding->result].code, "deterministic", finding->is_deterministic,
-                     "file", cli_json_text(finding->message ? finding->file : NULL), "message",
-                     cli_json_text(finding->message), "difference",
-                     difference_to_json(finding->difference), "timing",
-                     timing_to_json(&finding->timing), "hashes", finding->hashes);
+    return json_pack(
+        "{ss so ss so so so so so? sO?}", "kernel", subject->kernel->name, "index",
+        launch ? json_integer(launch->index) : json_null(), "result", results[finding->result].code,
+        "deterministic", finding->message ? json_null() : json_boolean(finding->is_deterministic),
+        "file", cli_json_text(finding->message ? finding->file : NULL), "message",
+        cli_json_text(finding->message), "difference", difference_to_json(finding->difference),
+        "timing", timing_to_json(&finding->timing), "hashes", finding->hashes);
 }
 
 static void print_finding(const Subject *subject, const Launch *launch, const Finding *finding) {

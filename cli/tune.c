@@ -118,7 +118,7 @@ static bool tune_kernel(Tune *tune) {
     erase_bar(tune);
     // A search that was cut short with nothing in hand has not shown that the original is best.
     if (tuned.was_cut_short && !plan->steps->len) {
-        on_trouble(NULL, "not tuned: the search was stopped before it found a gain", tune);
+        on_trouble(NULL, "not tuned: the search was cut short before it found a gain", tune);
         return false;
     }
     report(tune, &tuned);

@@ -1,13 +1,22 @@
 #include "runtime/compare.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
 
-static bool is_close(const Element *element, const void *left, const void *right, double bound) {
+// Read as a float, a small integer is subnormal or, if it is negative, NaN.
+static bool may_be_integer(double value) {
+    return isnan(value) || (value != 0 && fabs(value) < FLT_MIN);
+}
+
+static bool is_close(const Element *element, bool is_guess, const void *left, const void *right,
+                     double bound) {
     double a = element_read(element, left);
     double b = element_read(element, right);
+    if (is_guess && (may_be_integer(a) || may_be_integer(b)))
+        return false;
     if (!isfinite(a) || !isfinite(b))
         return isnan(a) && isnan(b);
     return fabs(a - b) <= bound * fmax(1, fmax(fabs(a), fabs(b)));
@@ -15,7 +24,8 @@ static bool is_close(const Element *element, const void *left, const void *right
 
 Difference *compare_buffers(const char *name, const Element *element, GBytes *expected,
                             GBytes *actual, const Tolerance *tolerance) {
-    if (!element)
+    bool is_guess = !element;
+    if (is_guess)
         element = tolerance ? tolerance->untyped : element_named("u32");
     size_t size = 0;
     const char *a = g_bytes_get_data(expected, &size);
@@ -26,7 +36,7 @@ Difference *compare_buffers(const char *name, const Element *element, GBytes *ex
             element = element_named("u8");
         if (memcmp(a + at, b + at, element->bytes) == 0 ||
             (tolerance && element->kind == ELEMENT_FLOAT &&
-             is_close(element, a + at, b + at, tolerance->bound)))
+             is_close(element, is_guess, a + at, b + at, tolerance->bound)))
             continue;
         if (!difference) {
             difference = g_new(Difference, 1);

@@ -202,8 +202,10 @@ static uint64_t *add_up(const GPtrArray *launches, unsigned counter_count) {
     uint64_t *totals = g_new0(uint64_t, counter_count);
     FOR_EACH_IN (GBytes, bytes, launches) {
         const uint64_t *words = g_bytes_get_data(bytes, NULL);
-        for (size_t i = 0; i < g_bytes_get_size(bytes) / WORD; i++)
-            totals[i % counter_count] += words[i];
+        for (size_t shard = 0; shard < INSTRUMENT_SHARDS; shard++) {
+            for (unsigned i = 0; i < counter_count; i++)
+                totals[i] += words[shard * counter_count + i];
+        }
     }
     return totals;
 }

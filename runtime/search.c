@@ -37,10 +37,12 @@ typedef struct {
     GHashTable *expanded, *budgeted;
 } Search;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
 #define FOR_EACH_OFFER(offer, candidate)                                                           \
     for (const Offer *offer = (const Offer *)(candidate)->offers->data;                            \
          offer && offer < (const Offer *)(candidate)->offers->data + (candidate)->offers->len;     \
          offer++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void candidate_free(void *data) {
     Candidate *candidate = data;

@@ -128,7 +128,7 @@ void worker_serve(void) {
             break;
         g_autoptr(GError) error = NULL;
         json_t *reply = serve(&server, request, &error);
-        serving = channel_send(CHANNEL_DESCRIPTOR, reply ? reply : pack_error(error)) &&
+        serving = channel_send(CHANNEL_DESCRIPTOR, error ? pack_error(error) : reply) &&
                   server.gpu && !gpu_is_lost(server.gpu);
     }
     g_hash_table_unref(server.replays);

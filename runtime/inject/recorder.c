@@ -36,7 +36,7 @@ static void append(Recorder *recorder, json_t *entry) {
     g_autofree char *dump = json_dumps(entry, JSON_COMPACT);
     json_decref(entry);
     char *line = g_strconcat(dump ? dump : "?", "\n", NULL);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
     if (g_hash_table_add(recorder->lines, line) && write(recorder->journal, line, strlen(line)) < 0)
         g_hash_table_remove(recorder->lines, line);
 }
@@ -115,7 +115,7 @@ void recorder_see_module(Recorder *recorder, const void *cubin, size_t bytes) {
     if (!variables->len)
         return;
     g_autoptr(GPtrArray) kernels = cubin_symbols(file, CUBIN_KERNELS);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
     for (unsigned i = 0; i < kernels->len; i++) {
         GPtrArray *known = g_hash_table_lookup(recorder->variables, kernels->pdata[i]);
         g_hash_table_insert(recorder->variables, g_strdup(kernels->pdata[i]),
@@ -124,7 +124,7 @@ void recorder_see_module(Recorder *recorder, const void *cubin, size_t bytes) {
 }
 
 static GPtrArray *variables_of(Recorder *recorder, const char *kernel) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
     GPtrArray *variables = g_hash_table_lookup(recorder->variables, kernel);
     return variables ? g_ptr_array_ref(variables) : NULL;
 }
@@ -228,7 +228,7 @@ static bool is_empty(const PendingLaunch *launch) {
 void recorder_see_launch(Recorder *recorder, const PendingLaunch *launch) {
     if (!recorder->is_ready || !launch->kernel || is_empty(launch))
         return;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->launch_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->launch_lock);
     Kernel *kernel = kernel_named(recorder, launch->kernel);
     const char *indexes = json_string_value(json_object_get(recorder->request, "indexes"));
     bool chosen = indexes ? launch_indexes_hold(indexes, kernel->launches)

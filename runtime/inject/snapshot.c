@@ -50,7 +50,7 @@ Store *store_new(const char *folder, uint64_t max_bytes) {
 }
 
 void store_see_memory(Store *store, uint64_t address, uint64_t bytes) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
     store->lowest = MIN(store->lowest, address);
     store->highest = MAX(store->highest, address + bytes);
     for (uint64_t at = address >> GRANULE_BITS; at <= (address + bytes) >> GRANULE_BITS; at++)
@@ -59,7 +59,7 @@ void store_see_memory(Store *store, uint64_t address, uint64_t bytes) {
 
 // The aligned words of `contents` that are worth a question to the driver.
 static GArray *likely_pointers(Store *store, GBytes *contents) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
     GArray *found = g_array_new(false, false, WORD);
     const uint64_t *words = g_bytes_get_data(contents, NULL);
     for (size_t i = 0, count = g_bytes_get_size(contents) / WORD; i < count; i++) {

@@ -8,8 +8,8 @@ mkdir tmp
 export TMPDIR="$PWD/tmp"
 
 requires_gpu() {
-    if ptxopt check count.ptx count.ptx --launch count.json 2>&1 | grep 'needs an NVIDIA'; then
-        echo "skipped: there is no GPU"
+    if ptxopt check count.ptx count.ptx --launch count.json 2>&1 | grep -E 'needs an NVIDIA|higher than default'; then
+        echo "skipped: there is no GPU of sm_90 or later"
         exit 77
     fi
 }

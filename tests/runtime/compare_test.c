@@ -55,7 +55,7 @@ TEST(a_difference_has_its_place_and_both_values) {
 
 static bool agree(float a, float b, double bound) {
     const Tolerance tolerance = {bound, element_named("f32")};
-    g_autofree char *text = difference_of("", &a, &b, sizeof a, bound < 0 ? NULL : &tolerance);
+    g_autofree char *text = difference_of("f32", &a, &b, sizeof a, bound < 0 ? NULL : &tolerance);
     return !text;
 }
 
@@ -69,6 +69,14 @@ TEST(only_a_tolerance_lets_bits_differ) {
     assert_true(agree(0, 1e-4F, 1e-3));
     assert_false(agree(1, NAN, 1e9));
     assert_false(agree(1, INFINITY, 1e9));
+}
+
+TEST(an_untyped_buffer_keeps_its_integers_exact) {
+    const Tolerance tolerance = {1e-3, element_named("f32")};
+    assert_null(difference_of("", (float[]){1}, (float[]){1.0001F}, 4, &tolerance));
+    g_autofree char *text =
+        difference_of("", (int32_t[]){0, 7, -1}, (int32_t[]){1, 8, -2}, 12, &tolerance);
+    assert_contains(text, "3 elements differ");
 }
 
 TEST(the_hash_is_fnv_1a) {
@@ -121,6 +129,7 @@ int main(void) {
         cmocka_unit_test(floats_round_as_c_does),
         cmocka_unit_test(a_difference_has_its_place_and_both_values),
         cmocka_unit_test(only_a_tolerance_lets_bits_differ),
+        cmocka_unit_test(an_untyped_buffer_keeps_its_integers_exact),
         cmocka_unit_test(the_hash_is_fnv_1a),
         cmocka_unit_test(the_interval_holds_the_truth_and_the_verdict_follows),
         cmocka_unit_test(too_few_rounds_decide_nothing),

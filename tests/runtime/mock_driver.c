@@ -1,6 +1,6 @@
 // libcuda and libcupti for a machine with no GPU. Device memory is host memory, a kernel runs in
 // the interpreter, and it takes a microsecond for each instruction but mov. Cubins must come from
-// mock-ptxas, which appends their PTX. A kernel named "racy" disturbs its last buffer a little.
+// mock-ptxas, which appends their PTX. A kernel named "racy" disturbs its second buffer a little.
 #pragma GCC visibility push(default)
 #include <cupti.h>
 #pragma GCC visibility pop
@@ -65,7 +65,8 @@ static void call_back(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const voi
     }
 
 #undef cuEventElapsedTime
-__attribute__((visibility("default"))) CUresult cuEventElapsedTime(float *, CUevent, CUevent);
+__attribute__((visibility("default"))) CUresult cuEventElapsedTime(float *milliseconds,
+                                                                   CUevent start, CUevent stop);
 
 // clang-format off
 SIMPLE(cuGetErrorString, (CUresult error, const char **text), *text = "mock failure")
@@ -205,7 +206,7 @@ static void run_kernel(const Function *kernel, unsigned blocks, unsigned threads
                        void **arguments) {
     g_autoptr(Trial) trial = trial_new(blocks, threads);
     trial->max_steps = MAX_STEPS;
-    void *buffers[TRIAL_MAX_BUFFERS];
+    void *buffers[TRIAL_MAX_BUFFERS + 1] = {0};
     for (unsigned i = 0; i < kernel->parameters->len; i++) {
         uint64_t value = 0;
         memcpy(&value, arguments[i], ((const Symbol *)kernel->parameters->pdata[i])->bytes);
@@ -225,11 +226,11 @@ static void run_kernel(const Function *kernel, unsigned blocks, unsigned threads
             error->code == FAULT_ENDLESS ? CUDA_ERROR_NOT_READY : CUDA_ERROR_ILLEGAL_ADDRESS;
         return;
     }
-    for (unsigned i = 0; i < trial->buffer_count; i++)
+    for (unsigned i = 0; buffers[i]; i++)
         memcpy(buffers[i], g_bytes_get_data(aftermath->buffers->pdata[i], NULL),
                g_bytes_get_size(aftermath->buffers->pdata[i]));
-    if (strcmp(kernel->name, "racy") == 0 && trial->buffer_count)
-        *(uint32_t *)buffers[trial->buffer_count - 1] += mock.races++ % 3;
+    if (strcmp(kernel->name, "racy") == 0 && buffers[1])
+        *(uint32_t *)buffers[1] += mock.races++ % 3;
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
