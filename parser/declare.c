@@ -41,7 +41,7 @@ static void declare_register(Parser *parser, const Qualifiers *qualifiers,
 static void declare_variable(Parser *parser, const Qualifiers *qualifiers,
                              const Declarator *declarator, const char *name) {
     unsigned element_bytes = type_bits(qualifiers->type) / 8 * MAX(qualifiers->vector, 1);
-    unsigned depth = scopes_depth(parser->scopes);
+    unsigned depth = parser->function ? scopes_depth(parser->scopes) : SCOPE_MODULE;
     Symbol *symbol = ARENA_NEW(&parser->module->arena, Symbol, 1);
     *symbol = (Symbol){
         .name = name,

@@ -116,4 +116,4 @@ void body_pragma(Parser *parser, Span text);
 void body_label(Parser *parser, Span name);
 void body_begin_table(Parser *parser, Span name);
 void body_table_entry(Parser *parser, Span name, const Span *count);
-void body_instruction(Parser *parser, Span mnemonic);
+void body_instruction(Parser *parser, Span span);

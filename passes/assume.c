@@ -61,7 +61,7 @@ static void mark_exit_tests(const FastPath *path, bool *is_exit) {
 static Reason build_test(const FastPath *path, Lifter *lifter, unsigned trips, bool only_exits,
                          Operand *holds) {
     g_autoptr(Conjunction) all = conjunction_new(lifter_slice(lifter));
-    bool is_exit[REGION_MAX_BLOCKS];
+    bool is_exit[REGION_MAX_BLOCKS] = {false};
     mark_exit_tests(path, is_exit);
     for (unsigned trip = 0; trip < trips; trip++)
         for (unsigned a = 0; a < path->assumptions->len; a++) {
@@ -174,7 +174,7 @@ static void rewrite(Function *function, void *job) {
     Block *head = path->region.nodes[0]->block;
     const Instr *origin =
         branch_of(path->region.nodes[g_array_index(path->assumptions, Assumption, 0).index]);
-    bool is_exit[REGION_MAX_BLOCKS];
+    bool is_exit[REGION_MAX_BLOCKS] = {false};
     mark_exit_tests(path, is_exit);
     bool head_runs_once = path->trips == 0 || path->fallback == FALLBACK_AFTER_ONE;
     // Where the same code serves several trips, the first trip's early values cannot stand in.
@@ -184,7 +184,7 @@ static void rewrite(Function *function, void *job) {
         lifter_emit(path->lifter, &path->region);
     Version original = version_detach(function, &path->region);
     Version fast = add_trips(function, path, original, MAX(path->trips, 1), is_exit, head);
-    if (path->peels) {
+    if (preheader && path->peels) {
         Version first_trip = version_copy(function, original, preheader);
         version_mark_fallback(first_trip);
         preheader->fallthrough = first_trip.blocks[0];

@@ -34,7 +34,7 @@ static void make_live(Values *values, GPtrArray *pending, Value *value) {
     if (instr && !liveness_needs(instr))
         use_operands(values, pending, instr);
     value->live = true;
-    if (value->previous && !(instr->effects & EFFECT_OPAQUE))
+    if (instr && value->previous && !(instr->effects & EFFECT_OPAQUE))
         FOR_EACH_WRITE (operand, instr)
             if (operand->value == value)
                 add_use(values, pending, value->previous,
