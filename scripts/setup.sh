@@ -2,7 +2,8 @@
 # Sourced by the scripts beside it: moves to the top of the tree, installs and builds.
 
 cd "$(dirname "$0")/.." || exit
-: "${BUILD:=build}"
+# A tree that has been configured in place cannot also be built elsewhere.
+: "${BUILD:=$([ -f config.status ] && echo . || echo build)}"
 
 # Each argument is PACKAGE:PROGRAM, or PACKAGE:MODULE.pc for a library.
 need() {

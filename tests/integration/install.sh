@@ -27,14 +27,14 @@ for command in '' $(ptxopt --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/
 done
 
 completes() {
-    wanted=$1
+    expected=$1
     shift
     # shellcheck disable=SC2016 # for bash to expand
     exits 0 bash -c '. prefix/share/bash-completion/completions/ptxopt
         COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
         _ptxopt ptxopt "${*: -1}" "${*: -2:1}"
         echo "${COMPREPLY[*]}"' - ptxopt "$@"
-    [ "$(cat out)" = "$wanted" ] || fail "completed to '$(cat out)', not '$wanted'"
+    [ "$(cat out)" = "$expected" ] || fail "completed to '$(cat out)', not '$expected'"
 }
 completes explain ex
 completes --remarks --rem
