@@ -150,8 +150,10 @@ GString *explain_text(json_t *document, bool in_full) {
     json_array_foreach (json_object_get(document, "functions"), index, function)
         add_function(out, function, in_full);
     if (!out->len)
-        g_string_append(out, "There is no function to explain.\n");
-    else if (json_is_false(json_object_get(document, "has_line_information")))
+        return g_string_append(out, "There is no function to explain.\n");
+    if (!number_of(document, "ptxas_runs"))
+        g_string_append(out, "\nptxas was not asked, so registers and occupancy are not known.\n");
+    if (json_is_false(json_object_get(document, "has_line_information")))
         g_string_append(out,
                         "\nLines are those of the PTX; compile with -lineinfo for the source's.\n");
     return out;

@@ -23,8 +23,8 @@ static int first_operand(char **argv) {
 }
 
 int main(int argc, char **argv) {
-    // Numbers stay in the C locale, so that output is the same everywhere.
-    setlocale(LC_CTYPE, "");
+    // The user's locale is ignored, so that output is the same everywhere.
+    setlocale(LC_CTYPE, "C.UTF-8");
 
     g_autofree char *called = g_path_get_basename(argv[0]);
     if (strcmp(called, "cicc") == 0)

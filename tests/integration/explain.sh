@@ -53,6 +53,9 @@ if command -v ptxas >/dev/null; then
     has out 'Registers [0-9]+.*, spills 0 bytes, occupancy [0-9]+.* of 32 warps'
 fi
 
+succeeds_silently ptxopt explain --no-ptxas in.ptx
+has out 'registers and occupancy are not known'
+
 succeeds_silently ptxopt explain --dot in.ptx -o graph.dot
 succeeds_silently dot -Tplain graph.dot
 has graph.dot 'count: before'
