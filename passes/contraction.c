@@ -20,6 +20,7 @@ typedef struct {
     Instr *sum;
     unsigned operand;
     bool negated;
+    bool distant; // by a way that ptxas does not fuse across, unless it first folds that away
 } Addend;
 
 typedef enum { FATE_IRRELEVANT, FATE_APART, FATE_FUSED, FATE_FRAGILE } Fate;
@@ -38,6 +39,8 @@ typedef struct {
     Place *places;
     GHashTable *positions; // Instr -> position
     unsigned *block_ends;  // position after each node
+    GPtrArray *local_loads;
+    bool has_sum;
 } Layout;
 
 typedef struct {
@@ -116,7 +119,7 @@ static void add_flow(GArray *flows, Flow flow) {
 }
 
 typedef struct {
-    bool reaches_sum, has_other_use, uncertain;
+    bool reaches_sum, has_other_use, uncertain, enters_local;
 } Findings;
 
 static void visit_sum(const Layout *layout, Web *web, const Use *use, Flow flow, Findings *found) {
@@ -126,14 +129,37 @@ static void visit_sum(const Layout *layout, Web *web, const Use *use, Flow flow,
     if (!flow.direct || from.stretch != to.stretch || sum->type != product->type ||
         (sum->modifiers & MOD_FTZ) != (product->modifiers & (MOD_FTZ | MOD_SAT))) {
         found->has_other_use = true;
+        Addend distant = {use->instr, use->operand->slot, .distant = true};
+        g_array_append_val(web->addends, distant);
         return;
     }
     for (unsigned i = 0; i < web->addends->len; i++)
         found->has_other_use |= g_array_index(web->addends, Addend, i).sum == use->instr;
     found->uncertain |=
         ir_is_guarded(use->instr) || from.guards != to.guards || use->instr->operand_count != 3;
-    Addend addend = {use->instr, use->operand->slot, flow.negated};
+    Addend addend = {use->instr, use->operand->slot, flow.negated, false};
     g_array_append_val(web->addends, addend);
+}
+
+// Whether ptxas may find that it leaves the product's bits as they are: x + 0, max(x, x), x * 1.
+static bool may_pass_through(const Instr *instr) {
+    const Mnemonic *mnemonic = instr->mnemonic;
+    if (instr->effects || instr->opcode == OP_SETP)
+        return false;
+    if (instr->opcode == OP_CVT)
+        return !(mnemonic->modifiers & ~MOD_FTZ) &&
+               type_is_float(mnemonic->type) == type_is_float(mnemonic->source_type);
+    if (instr->operand_count == 3 && (instr->opcode == OP_MIN || instr->opcode == OP_MAX))
+        return value_same(&instr->operands[1], &instr->operands[2]);
+    if (instr->operand_count == 3 && instr->opcode == OP_MUL && type_is_float(mnemonic->type))
+        return float_magnitude(&instr->operands[1]) == 1 ||
+               float_magnitude(&instr->operands[2]) == 1;
+    return instr->opcode == OP_SELP || type_is_integer(mnemonic->type);
+}
+
+static void flow_into_results(GArray *flows, const Instr *instr, Flow flow) {
+    FOR_EACH_WRITE (result, instr)
+        add_flow(flows, (Flow){result->value, flow.negated, flow.direct});
 }
 
 static void visit_use(const Layout *layout, Web *web, const Use *use, Flow flow, GArray *flows,
@@ -157,15 +183,28 @@ static void visit_use(const Layout *layout, Web *web, const Use *use, Flow flow,
         add_flow(flows, (Flow){use->operand->value, false, false});
     } else if (is_loose_sum(instr)) {
         visit_sum(layout, web, use, flow, found);
-    } else if (copies || instr->opcode == OP_SELP) {
-        found->uncertain |= copies && (ir_is_guarded(instr) || instr->operand_count != 2);
-        FOR_EACH_WRITE (result, instr)
-            add_flow(flows, (Flow){result->value, flow.negated != (instr->opcode == OP_NEG),
-                                   flow.direct && copies});
-        found->has_other_use |= !copies;
+    } else if (copies) {
+        found->uncertain |= ir_is_guarded(instr) || instr->operand_count != 2;
+        flow_into_results(flows, instr,
+                          (Flow){NULL, flow.negated != (instr->opcode == OP_NEG), flow.direct});
     } else {
         found->has_other_use = true;
+        if (may_pass_through(instr))
+            flow_into_results(flows, instr, (Flow){0});
+        // ptxas keeps local memory in registers where it can, and fuses afterwards.
+        if (instr->opcode == OP_ST && instr->mnemonic->space == SPACE_LOCAL &&
+            !found->enters_local) {
+            found->enters_local = true;
+            for (unsigned i = 0; i < layout->local_loads->len && i <= LARGEST_WEB; i++)
+                flow_into_results(flows, layout->local_loads->pdata[i], (Flow){0});
+        }
     }
+}
+
+static bool is_pinnable(const Instr *product) {
+    Type type = product->mnemonic->type;
+    return product->opcode == OP_MUL && product->operand_count == 3 && !ir_is_guarded(product) &&
+           (type == TYPE_F32 || type == TYPE_F64);
 }
 
 static Web trace(const Layout *layout, Instr *product) {
@@ -173,8 +212,7 @@ static Web trace(const Layout *layout, Instr *product) {
     Web web = {product, FATE_IRRELEVANT, g_array_new(FALSE, FALSE, sizeof(Addend)), position,
                position};
     g_autoptr(GArray) flows = g_array_new(FALSE, FALSE, sizeof(Flow));
-    FOR_EACH_WRITE (result, product)
-        add_flow(flows, (Flow){result->value, false, true});
+    flow_into_results(flows, product, (Flow){.direct = true});
     Findings found = {.uncertain = scales_product(product)};
     unsigned visits = 0;
     for (unsigned i = 0; i < flows->len && visits <= LARGEST_WEB; i++) {
@@ -183,18 +221,17 @@ static Web trace(const Layout *layout, Instr *product) {
         for (const Use *use = flow.value->uses; use && visits++ < LARGEST_WEB; use = use->next)
             visit_use(layout, &web, use, flow, flows, &found);
     }
-    if (visits > LARGEST_WEB) {
-        found.reaches_sum = found.has_other_use = true;
+    if (visits > LARGEST_WEB || flows->len > LARGEST_WEB)
+        found.reaches_sum = found.has_other_use = found.enters_local = true;
+    // Whether local memory stays memory depends on the whole function.
+    if (found.enters_local) {
         web.first = 0;
         web.last = layout->code->len - 1;
     }
-    Type type = product->mnemonic->type;
-    bool pinnable = product->opcode == OP_MUL && product->operand_count == 3 &&
-                    !ir_is_guarded(product) && (type == TYPE_F32 || type == TYPE_F64);
     if (found.reaches_sum)
-        web.fate = !pinnable || found.uncertain ? FATE_FRAGILE
-                   : found.has_other_use        ? FATE_APART
-                                                : FATE_FUSED;
+        web.fate = !is_pinnable(product) || found.uncertain ? FATE_FRAGILE
+                   : found.has_other_use                    ? FATE_APART
+                                                            : FATE_FUSED;
     return web;
 }
 
@@ -207,19 +244,23 @@ static void settle_rivals(Web *a, unsigned operand_of_a, Web *b) {
         a->fate = b->fate = FATE_FRAGILE;
 }
 
-// Twice, since a web that turns fragile affects its other rivals.
+// Finds the sums that more than one web may feed. A distant product matters only as the first
+// operand: were it fused after all, the counts of instructions would not show our mistake.
 static void find_rivals(GArray *webs) {
-    for (int round = 0; round < 2; round++) {
-        g_autoptr(GHashTable) fed_by = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) fed_by = g_hash_table_new(NULL, NULL);
+    for (int distant = 0; distant < 2; distant++)
         for (Web *web = (Web *)webs->data; web < (Web *)webs->data + webs->len; web++)
-            for (unsigned i = 0; web->fate >= FATE_FUSED && i < web->addends->len; i++) {
+            for (unsigned i = 0; i < web->addends->len; i++) {
                 Addend addend = g_array_index(web->addends, Addend, i);
+                if (addend.distant != distant ||
+                    (distant ? addend.operand != 1 : web->fate < FATE_FUSED))
+                    continue;
                 Web *rival = g_hash_table_lookup(fed_by, addend.sum);
                 if (rival && rival != web)
                     settle_rivals(web, addend.operand, rival);
-                g_hash_table_insert(fed_by, addend.sum, web);
+                if (!distant)
+                    g_hash_table_insert(fed_by, addend.sum, web);
             }
-    }
 }
 
 static const char *rounded(const Builder *builder, const char *stem, const Mnemonic *like) {
@@ -273,6 +314,9 @@ static void lay_out(Layout *layout) {
         place.guards +=
             (ir_is_guarded(instr) && instr->effects) || (instr->effects & EFFECT_OPAQUE);
         layout->places[place.position] = place;
+        layout->has_sum |= is_loose_sum(instr) || hides_sum(instr);
+        if (instr->opcode == OP_LD && instr->mnemonic->space == SPACE_LOCAL)
+            g_ptr_array_add(layout->local_loads, instr);
         place.position++;
     }
 }
@@ -299,7 +343,7 @@ static void give_own_registers(Function *function, Instr *instr) {
 static void mark_fragile(const Layout *layout, const GArray *webs, bool pin) {
     g_autofree int *opened = g_new0(int, layout->code->len + 1);
     for (const Web *web = (Web *)webs->data; web < (Web *)webs->data + webs->len; web++)
-        if (web->fate == FATE_FRAGILE || !pin) {
+        if (web->fate == FATE_FRAGILE || (!pin && web->fate != FATE_IRRELEVANT)) {
             opened[web->first]++;
             opened[web->last + 1]--;
         }
@@ -329,7 +373,9 @@ bool contraction_settle(Analyses *analyses, bool pin) {
     g_autoptr(GPtrArray) code = g_ptr_array_new();
     g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
     g_autofree unsigned *block_ends = g_new(unsigned, analyses->cfg->count);
-    Layout layout = {analyses->function, analyses->cfg, code, NULL, positions, block_ends};
+    g_autoptr(GPtrArray) local_loads = g_ptr_array_new();
+    Layout layout = {analyses->function, analyses->cfg, code,        NULL,
+                     positions,          block_ends,    local_loads, false};
     lay_out(&layout);
 
     g_autoptr(GArray) webs = g_array_new(FALSE, FALSE, sizeof(Web));
@@ -337,7 +383,8 @@ bool contraction_settle(Analyses *analyses, bool pin) {
         if (!is_product(instr))
             continue;
         Web web = trace(&layout, instr);
-        if (web.fate == FATE_IRRELEVANT)
+        // One that seems to reach no sum is pinned all the same, so that ptxas can prove us wrong.
+        if (web.fate == FATE_IRRELEVANT && !(layout.has_sum && is_pinnable(instr)))
             g_array_unref(web.addends);
         else
             g_array_append_val(webs, web);

@@ -7,6 +7,7 @@
 //     - is a loose add or sub with the same type and .ftz, and reads the product once;
 //     - is in the product's block, with no IEEE div, rcp or sqrt or 64-bit division in between.
 //   Any other use, a selp, or a merge of paths keeps the product apart from all its uses.
+//   Before that, ptxas promotes local memory to registers and folds what changes no bits.
 //   An add of two fusible products fuses its first operand.
 //
 // Pinning writes that outcome down, as fma.rn or mul.rn, after which any rewrite is safe. The

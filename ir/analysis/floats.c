@@ -4,7 +4,7 @@
 
 enum { DEEPEST = 4 };
 
-static double constant_value(const Operand *operand) {
+double float_constant(const Operand *operand) {
     operand = value_source(operand);
     if (operand->kind != OPERAND_FLOAT && operand->kind != OPERAND_INTEGER)
         return NAN;
@@ -24,18 +24,13 @@ static double constant_value(const Operand *operand) {
 }
 
 double float_magnitude(const Operand *operand) {
-    return fabs(constant_value(operand));
-}
-
-static bool is_square(const Instr *instr) {
-    const Operand *a = value_source(&instr->operands[1]), *b = value_source(&instr->operands[2]);
-    return a->kind == OPERAND_REGISTER && b->kind == OPERAND_REGISTER && a->value == b->value;
+    return fabs(float_constant(operand));
 }
 
 static double lower_bound(const Operand *operand, unsigned depth) {
     operand = value_source(operand);
     if (operand->kind == OPERAND_FLOAT)
-        return constant_value(operand) >= 0 ? constant_value(operand) : -1;
+        return float_constant(operand) >= 0 ? float_constant(operand) : -1;
     const Instr *instr = operand->kind == OPERAND_REGISTER ? operand->value->instr : NULL;
     if (!instr || !value_made_by(operand->value, instr->opcode) ||
         instr->mnemonic->type != TYPE_F32 || (instr->mnemonic->modifiers & MOD_SAT) ||
@@ -50,7 +45,7 @@ static double lower_bound(const Operand *operand, unsigned depth) {
     if (instr->opcode == OP_ADD)
         return a >= 0 && b >= 0 ? MAX(a, b) : -1;
     if ((instr->opcode != OP_MUL && instr->opcode != OP_FMA) ||
-        !(is_square(instr) || (a >= 0 && b >= 0)))
+        !(value_same(&instr->operands[1], &instr->operands[2]) || (a >= 0 && b >= 0)))
         return -1;
     return instr->opcode == OP_FMA ? lower_bound(&instr->operands[3], depth + 1) : 0;
 }

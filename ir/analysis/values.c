@@ -229,6 +229,12 @@ const Operand *value_source(const Operand *operand) {
     return operand;
 }
 
+bool value_same(const Operand *a, const Operand *b) {
+    a = value_source(a);
+    b = value_source(b);
+    return a->kind == OPERAND_REGISTER && b->kind == OPERAND_REGISTER && a->value == b->value;
+}
+
 bool value_constant(const Operand *operand, int64_t *number) {
     operand = value_source(operand);
     if (operand->kind != OPERAND_INTEGER)

@@ -46,6 +46,8 @@ const Instr *value_made_by(const Value *value, Opcode opcode);
 bool value_is_temporary(const Value *value);
 // The operand that `operand` is a copy of, through any movs.
 const Operand *value_source(const Operand *operand);
+// Whether both are registers that hold copies of one value.
+bool value_same(const Operand *a, const Operand *b);
 bool value_constant(const Operand *operand, int64_t *number);
 // Whether the instruction is plain integer arithmetic on registers of its own width.
 bool value_is_integer_op(const Function *function, const Instr *instr);
