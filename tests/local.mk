@@ -1,4 +1,5 @@
-EXTRA_DIST += tests/mutate tests/passes tests/ptx \
+EXTRA_DIST += tests/differential/fusion.sh tests/differential/gpu.sh tests/mutate \
+	tests/passes tests/ptx \
 	tests/generator/collectives.rules tests/generator/floats.rules \
 	tests/generator/flow.rules tests/generator/kernel.rules tests/generator/loops.rules \
 	tests/generator/memory.rules tests/generator/values.rules
@@ -42,7 +43,7 @@ tests_liboracle_la_SOURCES = \
 ORACLE_TESTS = tests/analysis_test tests/corpus_test tests/differential_test tests/examples_test \
 	tests/interpreter_test tests/parser_test tests/passes_test tests/traps_test
 check_PROGRAMS += $(ORACLE_TESTS)
-TESTS += $(ORACLE_TESTS)
+TESTS += $(ORACLE_TESTS) tests/differential/fusion.sh tests/differential/gpu.sh
 
 tests_analysis_test_LDADD = $(ORACLE_LIBS)
 tests_corpus_test_LDADD = $(ORACLE_LIBS)
@@ -55,6 +56,7 @@ tests_differential_test_LDADD = $(ORACLE_LIBS)
 tests_differential_test_SOURCES = \
 	tests/differential/campaign.c \
 	tests/differential/differential.h \
+	tests/differential/fusion.c \
 	tests/differential/gpu.c \
 	tests/differential/interpreted.c \
 	tests/differential/main.c \

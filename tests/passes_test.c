@@ -78,7 +78,7 @@ static void vet(const char *figures, const Plan *plan, Outcome *outcome) {
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         numbers[i] = (unsigned)strtoul(figures + strspn(figures, ", "), (char **)&figures, 10);
     assert_non_null(outcome->rewritten);
-    Reason reason = vet_resources(outcome->original, outcome->original->module->sm,
+    Reason reason = vet_resources(outcome, outcome->original->module->sm,
                                   (Resources){numbers[0], .spill_bytes = numbers[1]},
                                   (Resources){numbers[2], .spill_bytes = numbers[3]},
                                   plan->elsewhere == ELSEWHERE_IF_IT_PAYS);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "engine/rewrite.h"
 #include "tests/differential/differential.h"
 
 enum { MAX_FAILURES = 20 };
@@ -58,6 +59,14 @@ void campaign_fail(Campaign *campaign, uint32_t seed, const char *format, ...) {
     g_atomic_int_inc(&campaign->failures);
 }
 
+void campaign_keep(const Campaign *campaign, uint32_t seed, const char *suffix, const char *text) {
+    if (!campaign->keep || !text)
+        return;
+    g_autofree char *path = g_strdup_printf("%s/%u%s.ptx", campaign->keep, seed, suffix);
+    if (g_file_set_contents(path, text, -1, NULL))
+        g_print("    see %s\n", path);
+}
+
 PassSet passes_applied(const Outcome *outcome) {
     PassSet applied = 0;
     for (unsigned i = 0; outcome->rewritten && i < outcome->remarks->len; i++) {
@@ -85,4 +94,26 @@ Plan *random_plan(GRand *random) {
         plan_add(plan, step);
     }
     return plan;
+}
+
+static const Plan *given_plan(G_GNUC_UNUSED const Function *function, void *plan) {
+    return plan;
+}
+
+char *campaign_rewrite(Campaign *campaign, uint32_t seed, const Module *module) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(~seed);
+    g_autoptr(Plan) plan = seed % 2 ? random_plan(random) : plan_new(ELSEWHERE_FORCE);
+    RewriteOptions options = REWRITE_DEFAULTS;
+    options.force = options.verify_each = true;
+    options.ptxas = seed % 3 ? campaign->ptxas : NULL; // without it no float is pinned
+    options.plan_for = given_plan;
+    options.data = plan;
+    g_autoptr(Rewrite) rewrite = rewrite_module(module, &options);
+    FOR_EACH_IN (char, warning, rewrite->warnings)
+        campaign_fail(campaign, seed, "%s", warning);
+    PassSet fired = 0;
+    for (unsigned i = 0; i < rewrite->functions->len; i++)
+        fired |= passes_applied(g_array_index(rewrite->functions, FunctionReport, i).outcome);
+    campaign_count_passes(campaign, fired);
+    return g_strdup(rewrite->text->str);
 }

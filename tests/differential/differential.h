@@ -26,13 +26,17 @@ typedef struct {
 typedef void SeedTest(Campaign *campaign, uint32_t seed, void *data);
 void campaign_run(Campaign *campaign, SeedTest *test, void *data);
 void campaign_fail(Campaign *campaign, uint32_t seed, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void campaign_keep(const Campaign *campaign, uint32_t seed, const char *suffix, const char *text);
+// Forces all passes through the whole rewriter. The seed chooses their arguments, and whether the
+// rewriter may ask ptxas.
+char *campaign_rewrite(Campaign *campaign, uint32_t seed, const Module *module);
 // The passes that an outcome applied.
 PassSet passes_applied(const Outcome *outcome);
 void campaign_count_passes(Campaign *campaign, PassSet fired);
 // Forces every rewrite, each pass with random arguments.
 Plan *random_plan(GRand *random);
 
-SeedTest test_in_interpreter;
+SeedTest test_in_interpreter, test_fusion;
 // False if there is no GPU or no ptxas.
 bool test_on_gpu(Campaign *campaign);
 

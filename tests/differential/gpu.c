@@ -2,7 +2,6 @@
 // only models, fusion above all, and it judges the interpreter too.
 #include <string.h>
 
-#include "engine/rewrite.h"
 #include "runtime/replay.h"
 #include "tests/differential/differential.h"
 #include "tests/support/files.h"
@@ -60,36 +59,17 @@ static GBytes *assemble(Campaign *campaign, uint32_t seed, const char *text) {
     return assembly ? g_bytes_ref(assembly->cubin) : NULL;
 }
 
-static const Plan *given_plan(G_GNUC_UNUSED const Function *function, void *plan) {
-    return plan;
-}
-
 static void prepare(Campaign *campaign, uint32_t seed, void *queue) {
     g_autoptr(Trial) trial = NULL;
     g_autofree char *text = generate_kernel(campaign->grammar, seed, &trial);
     g_autoptr(Module) module = parse_valid("random.ptx", text);
     const Function *kernel = ir_find_function(module, GENERATED_KERNEL);
 
-    g_autoptr(GRand) random = g_rand_new_with_seed(~seed);
-    g_autoptr(Plan) plan = seed % 2 ? random_plan(random) : plan_new(ELSEWHERE_FORCE);
-    RewriteOptions options = REWRITE_DEFAULTS;
-    options.force = options.verify_each = true;
-    options.ptxas = campaign->ptxas;
-    options.plan_for = given_plan;
-    options.data = plan;
-    g_autoptr(Rewrite) rewrite = rewrite_module(module, &options);
-    FOR_EACH_IN (char, warning, rewrite->warnings)
-        campaign_fail(campaign, seed, "%s", warning);
-    PassSet fired = 0;
-    for (unsigned i = 0; i < rewrite->functions->len; i++)
-        fired |= passes_applied(g_array_index(rewrite->functions, FunctionReport, i).outcome);
-    campaign_count_passes(campaign, fired);
-
     g_autoptr(Job) job = g_new(Job, 1);
-    *job = (Job){seed, launch_of(kernel, trial), .text = g_strdup(rewrite->text->str)};
+    *job = (Job){seed, launch_of(kernel, trial), .text = campaign_rewrite(campaign, seed, module)};
     job->original = assemble(campaign, seed, text);
     job->rewritten = assemble(campaign, seed, job->text);
-    if (!g_regex_match_simple("approx|mma.*\\.f32|mul\\.f", text, 0, 0))
+    if (!g_regex_match_simple("approx|full|mma.*\\.f32|mul\\.f", text, 0, 0))
         job->interpreted = interpret(kernel, trial, NULL);
     if (job->original && job->rewritten)
         g_async_queue_push(queue, g_steal_pointer(&job));
@@ -126,11 +106,7 @@ static void run_job(Bench *bench, Gpu *gpu, const Job *job) {
         return;
     g_autofree char *what = difference ? difference_text(difference) : g_strdup(error->message);
     campaign_fail(bench->campaign, job->seed, "%s: %s", replay ? "rewritten" : "original", what);
-    if (bench->campaign->keep) {
-        g_autofree char *path =
-            g_strdup_printf("%s/%u-rewritten.ptx", bench->campaign->keep, job->seed);
-        g_file_set_contents(path, job->text, -1, NULL);
-    }
+    campaign_keep(bench->campaign, job->seed, "-rewritten", job->text);
 }
 
 bool test_on_gpu(Campaign *campaign) {

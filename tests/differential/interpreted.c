@@ -13,13 +13,6 @@ typedef struct {
     bool assembles;
 } Session;
 
-static void keep_file(const Session *session, const char *suffix, const char *text) {
-    g_autofree char *path =
-        g_strdup_printf("%s/%u%s.ptx", session->campaign->keep, session->seed, suffix);
-    if (text && g_file_set_contents(path, text, -1, NULL))
-        g_print("    see %s\n", path);
-}
-
 static void keep_reduced(const Session *session, const Recipe *recipe) {
     const Trial *trial = session->subject->trial;
     g_autofree char *text = reduce(session->subject->kernel->module->text, trial, recipe);
@@ -29,8 +22,8 @@ static void keep_reduced(const Session *session, const Recipe *recipe) {
     long rewrites = 0;
     g_autoptr(Ruling) ruling = judge_bisect(subject, recipe, &rewrites);
     g_print("    reduced, with --bisect=%ld: %s\n", rewrites, ruling->failure);
-    keep_file(session, "", text);
-    keep_file(session, "-rewritten", ruling->text);
+    campaign_keep(session->campaign, session->seed, "", text);
+    campaign_keep(session->campaign, session->seed, "-rewritten", ruling->text);
 }
 
 static void report(const Session *session, const char *name, const Recipe *recipe) {
@@ -58,17 +51,24 @@ static bool assembles(const Session *session, const char *name, const char *text
     return assembly;
 }
 
-// A tuning file holds the applied steps alone, so they must lead to the same text.
-static bool replays(const Session *session, const Recipe *recipe, const Ruling *ruling) {
-    OptimiseOptions options = recipe->options;
-    options.pin_floats = options.pin_floats && session->subject->may_pin;
+static bool gives_same_text(const Session *session, const char *name, Recipe recipe,
+                            const char *expected) {
+    recipe.options.pin_floats = recipe.options.pin_floats && session->subject->may_pin;
     g_autoptr(Outcome) again =
-        optimise_function(session->subject->kernel, ruling->outcome->plan, &options);
+        optimise_function(session->subject->kernel, recipe.plan, &recipe.options);
     g_autofree char *text = again->rewritten ? module_text_with(again->rewritten) : NULL;
-    if (g_strcmp0(text, ruling->text) == 0)
+    if (g_strcmp0(text, expected) == 0)
         return true;
-    campaign_fail(session->campaign, session->seed, "the applied steps lead to other code");
+    campaign_fail(session->campaign, session->seed, "%s leads to other code", name);
     return false;
+}
+
+// A tuning file holds only the applied steps, and most runs want no remarks.
+static bool is_reproducible(const Session *session, const Recipe *recipe, const Ruling *ruling) {
+    Recipe replayed = {ruling->outcome->plan, recipe->options}, terse = *recipe;
+    terse.options.terse = true;
+    return gives_same_text(session, "replaying the plan", replayed, ruling->text) &&
+           gives_same_text(session, "doing without remarks", terse, ruling->text);
 }
 
 static bool try_recipe(Session *session, const char *name, const Recipe *recipe) {
@@ -80,11 +80,12 @@ static bool try_recipe(Session *session, const char *name, const Recipe *recipe)
     session->fired |= passes_applied(ruling->outcome);
     for (unsigned i = 0; i < ruling->outcome->remarks->len; i++)
         session->refused[g_array_index(ruling->outcome->remarks, Remark, i).reason] = true;
-    if (!ruling->text || recipe->options.passes != ALL_PASSES)
+    if (recipe->options.passes != ALL_PASSES)
         return true;
-    if (recipe->plan->elsewhere == ELSEWHERE_IF_IT_PAYS && !replays(session, recipe, ruling))
+    if (recipe->plan->elsewhere == ELSEWHERE_IF_IT_PAYS &&
+        !is_reproducible(session, recipe, ruling))
         return false;
-    return !session->assembles || assembles(session, name, ruling->text);
+    return !ruling->text || !session->assembles || assembles(session, name, ruling->text);
 }
 
 static void try_recipes(Session *session) {

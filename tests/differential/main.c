@@ -36,10 +36,22 @@ static bool report_shares(const Campaign *campaign) {
     return enough || campaign->finished < ENOUGH_TO_JUDGE_SHARES;
 }
 
+static int compare_fusion(Campaign *campaign) {
+    g_autofree char *nvdisasm = g_find_program_in_path("nvdisasm");
+    if (!campaign->ptxas || !nvdisasm) {
+        g_print("skipped: this needs ptxas and nvdisasm\n");
+        return EXIT_SKIPPED;
+    }
+    campaign_run(campaign, test_fusion, NULL);
+    g_print("%d of %d kernels had sums that may fuse; %d failures\n", campaign->assembled,
+            campaign->finished, campaign->failures);
+    return campaign->assembled && !campaign->failures ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int main(int argc, char **argv) {
     int first = 1, count = DEFAULT_COUNT, jobs = (int)g_get_num_processors(), every = 100;
     int shown = -1;
-    gboolean on_gpu = false;
+    gboolean on_gpu = false, fusion = false;
     g_autofree char *keep = NULL;
     const GOptionEntry entries[] = {
         {"first", 0, 0, G_OPTION_ARG_INT, &first, "The first seed", "SEED"},
@@ -48,6 +60,7 @@ int main(int argc, char **argv) {
         {"assemble-every", 0, 0, G_OPTION_ARG_INT, &every, "Ask ptxas too; 0 for never", "N"},
         {"keep", 0, 0, G_OPTION_ARG_FILENAME, &keep, "Reduce failures and save them", "FOLDER"},
         {"gpu", 0, 0, G_OPTION_ARG_NONE, &on_gpu, "Run on the GPU", NULL},
+        {"fusion", 0, 0, G_OPTION_ARG_NONE, &fusion, "Compare what ptxas fuses", NULL},
         {"show", 0, 0, G_OPTION_ARG_INT, &shown, "Only print a kernel", "SEED"},
         G_OPTION_ENTRY_NULL,
     };
@@ -69,6 +82,8 @@ int main(int argc, char **argv) {
                          grammar,         .ptxas = ptxas};
     if (keep)
         g_mkdir_with_parents(keep, 0777);
+    if (fusion)
+        return compare_fusion(&campaign);
     if (!on_gpu) {
         campaign_run(&campaign, test_in_interpreter, NULL);
         g_print("ptxas assembled the rewrites of %d kernels; %d kernels could not be pinned\n",

@@ -1,0 +1,2 @@
+#!/bin/sh
+exec tests/differential_test --fusion --count 100
