@@ -112,6 +112,16 @@ Operand build_copy(const Builder *builder, Type type, Operand source) {
     return operand_register(target);
 }
 
+Operand build_pair(const Builder *builder, Type type, Operand low, Operand high) {
+    Operand pair = BUILD_RESULT(builder, type, "mov.b64", low, high);
+    Instr *move = builder->before ? builder->before->previous : builder->block->last;
+    for (int i = 1; i <= 2; i++) {
+        move->operands[i].form = FORM_VECTOR;
+        move->operands[i].slot = 1;
+    }
+    return pair;
+}
+
 // `absorbing` is the constant that decides the result alone.
 static Operand build_logic(const Builder *builder, const char *mnemonic, bool absorbing, Operand a,
                            Operand b) {

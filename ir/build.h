@@ -61,6 +61,8 @@ Operand build_result(const Builder *builder, Type type, const char *mnemonic,
 const char *build_typed(const Builder *builder, const char *stem, Type type);
 Instr *build_move(const Builder *builder, RegId target, Operand source);
 Operand build_copy(const Builder *builder, Type type, Operand source);
+// A 64-bit register made of two words.
+Operand build_pair(const Builder *builder, Type type, Operand low, Operand high);
 Operand build_zero(Type type);
 // These fold constant predicates, and so may build nothing.
 Operand build_and(const Builder *builder, Operand a, Operand b);

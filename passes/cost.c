@@ -93,3 +93,10 @@ unsigned cost_result_words(const Function *function, const Instr *instr) {
 double cost_frequency(const Node *node) {
     return pow(COST_TRIPS_PER_LOOP, node ? MIN(cfg_loop_depth(node), DEEPEST_WEIGHED) : 0);
 }
+
+double cost_of_function(const Cfg *cfg) {
+    double cost = 0;
+    for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
+        cost += cost_of_block(node->block) * cost_frequency(node);
+    return cost;
+}

@@ -24,5 +24,7 @@ bool cost_loop_keeps_branches(const Region *loop);
 unsigned cost_latency(const Instr *instr);
 // 32-bit registers.
 unsigned cost_result_words(const Function *function, const Instr *instr);
+// Issue cycles for a warp, with loops weighted.
+double cost_of_function(const Cfg *cfg);
 // A guess at how often a block runs, for ranking.
 double cost_frequency(const Node *node);

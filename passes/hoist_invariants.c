@@ -5,13 +5,19 @@
 //
 // ptxas recomputes such values in each guarded block, starting with a slow read of a special
 // register. It cannot see through a shuffle, so it has to keep the result. The shuffles go before
-// the outermost loop, where they run once.
+// the outermost loop, where they run once. With constants = 1 the same is done for the double
+// constants of polynomials, at two registers each.
+#include "ir/analysis/floats.h"
 #include "passes/cost.h"
 #include "passes/matrix.h"
 #include "passes/slice.h"
 #include "passes/warp.h"
 
-enum { MOST_ANCHORS = 12, LAST_LANE = 31 };
+#include <math.h>
+#include <string.h>
+
+enum { CONSTANTS };
+enum { MOST_ANCHORS = 14, LAST_LANE = 31 };
 
 typedef struct {
     Operand *use;
@@ -19,18 +25,24 @@ typedef struct {
 } Replacement;
 
 typedef struct {
+    uint64_t keys[MOST_ANCHORS];
+    RegId registers[MOST_ANCHORS];
+    unsigned count;
+} Anchors;
+
+typedef struct {
     const Node *place;
     Slice *slice;
     GArray *replacements;
-    RegId early[MOST_ANCHORS], anchored[MOST_ANCHORS];
-    unsigned count;
-    Operand lane, lanes;
+    Anchors words, doubles;
+    Operand lane, lanes, one;
 } Job;
 
 static void rewrite(Function *function, void *data) {
     const Job *job = data;
     for (unsigned i = 0; i < job->replacements->len; i++) {
         Replacement replacement = g_array_index(job->replacements, Replacement, i);
+        replacement.use->kind = OPERAND_REGISTER;
         replacement.use->reg = replacement.anchored;
     }
     Builder builder = build_at_end(function, job->place->block);
@@ -51,25 +63,57 @@ static RegId recompute(Function *function, Slice *slice, const Value *value) {
     return slice_add(slice, copy)->operands[0].reg;
 }
 
-// NO_REGISTER if there are too many already.
-static RegId anchor(PassContext *context, Job *job, const Operand *operand) {
-    RegId early = recompute(context->function, job->slice, operand->value);
-    for (unsigned i = 0; i < job->count; i++)
-        if (job->early[i] == early)
-            return job->anchored[i];
-    if (job->count == MOST_ANCHORS)
-        return NO_REGISTER;
+static Operand hide(PassContext *context, Job *job, Operand word) {
     const Builder *builder = slice_builder(job->slice);
-    if (!job->count) {
+    if (job->lane.kind == OPERAND_NONE) {
         job->lane =
             build_copy(builder, TYPE_B32, (Operand){.kind = OPERAND_NAME, .text = "%laneid"});
         job->lanes = warp_lanes(context, builder, job->place);
     }
-    Operand anchored = BUILD_RESULT(builder, TYPE_B32, "shfl.sync.idx.b32", operand_register(early),
-                                    job->lane, operand_integer(LAST_LANE), job->lanes);
-    slice_keep_operand(job->slice, anchored);
-    job->early[job->count] = early;
-    return job->anchored[job->count++] = anchored.reg;
+    return BUILD_RESULT(builder, TYPE_B32, "shfl.sync.idx.b32", word, job->lane,
+                        operand_integer(LAST_LANE), job->lanes);
+}
+
+// ptxas sees through the shuffle of a constant, unless it is first multiplied by a 1 that it
+// does not know.
+static Operand hide_double(PassContext *context, Job *job, uint64_t bits) {
+    const Builder *builder = slice_builder(job->slice);
+    if (job->one.kind == OPERAND_NONE)
+        job->one = BUILD_RESULT(
+            builder, TYPE_B32, "popc.b32",
+            build_copy(builder, TYPE_B32, (Operand){.kind = OPERAND_NAME, .text = "%lanemask_eq"}));
+    Operand halves[2];
+    for (int i = 0; i < 2; i++)
+        halves[i] = hide(context, job,
+                         BUILD_RESULT(builder, TYPE_B32, "mul.lo.s32", job->one,
+                                      operand_integer((int32_t)(bits >> 32 * i))));
+    return build_pair(builder, TYPE_F64, halves[0], halves[1]);
+}
+
+// `key` is a register of the slice, or the bits of a double. NO_REGISTER if there are too many.
+static RegId anchor(PassContext *context, Job *job, uint64_t key, bool is_double) {
+    Anchors *anchors = is_double ? &job->doubles : &job->words;
+    for (unsigned i = 0; i < anchors->count; i++)
+        if (anchors->keys[i] == key)
+            return anchors->registers[i];
+    if (anchors->count == MOST_ANCHORS)
+        return NO_REGISTER;
+    Operand hidden = is_double ? hide_double(context, job, key)
+                               : hide(context, job, operand_register((RegId)key));
+    slice_keep_operand(job->slice, hidden);
+    anchors->keys[anchors->count] = key;
+    return anchors->registers[anchors->count++] = hidden.reg;
+}
+
+// A double with bits in its low word fits no instruction, and takes two more to make.
+static bool is_wide_constant(const Instr *instr, const Operand *operand, uint64_t *bits) {
+    if (instr->opcode != OP_FMA || instr->mnemonic->type != TYPE_F64 ||
+        (instr->flags & INSTR_FRAGILE) || value_source(operand)->kind != OPERAND_FLOAT)
+        return false;
+    const char *text = value_source(operand)->text;
+    double number = float_constant(operand);
+    memcpy(bits, &number, sizeof *bits);
+    return g_ascii_tolower(text[1]) == 'd' && isfinite(number) && (uint32_t)*bits != 0;
 }
 
 static bool is_worth_anchoring(PassContext *context, const Instr *instr, const Operand *operand) {
@@ -97,8 +141,34 @@ static bool pays(PassContext *context, const Region *region, const Job *job) {
         has_multiply |= matrix_is_multiply(instr);
         guards_shared_access |= instr->block->unrolled && instr->mnemonic->space == SPACE_SHARED;
     }
-    return job->count < MOST_ANCHORS &&
+    return job->words.count && job->words.count < MOST_ANCHORS &&
            ((has_multiply && pass_has_applied(context, NULL)) || guards_shared_access);
+}
+
+// Returns whether there is a wide constant, taken or not.
+static bool find_anchors(PassContext *context, const Region *region, bool with_constants,
+                         Job *job) {
+    bool has_constant = false;
+    FOR_EACH_IN_REGION (instr, region)
+        for (Operand *operand = instr->operands; operand < instr->operands + instr->operand_count;
+             operand++) {
+            Replacement replacement = {operand, NO_REGISTER};
+            uint64_t bits;
+            if (operand->written)
+                continue;
+            if (is_wide_constant(instr, operand, &bits)) {
+                has_constant = true;
+                replacement.anchored =
+                    with_constants ? anchor(context, job, bits, true) : NO_REGISTER;
+            } else if (operand->kind == OPERAND_REGISTER &&
+                       is_worth_anchoring(context, instr, operand)) {
+                replacement.anchored = anchor(
+                    context, job, recompute(context->function, job->slice, operand->value), false);
+            }
+            if (replacement.anchored)
+                g_array_append_val(job->replacements, replacement);
+        }
+    return has_constant;
 }
 
 static void try_loop(PassContext *context, const Region *region) {
@@ -109,22 +179,13 @@ static void try_loop(PassContext *context, const Region *region) {
     job.replacements = g_array_new(FALSE, FALSE, sizeof(Replacement));
     pass_own(context, job.slice, (GDestroyNotify)slice_free);
     pass_own(context, job.replacements, (GDestroyNotify)g_array_unref);
-    FOR_EACH_IN_REGION (instr, region)
-        FOR_EACH_READ (operand, instr) {
-            Replacement replacement = {operand, is_worth_anchoring(context, instr, operand)
-                                                    ? anchor(context, &job, operand)
-                                                    : NO_REGISTER};
-            if (replacement.anchored)
-                g_array_append_val(job.replacements, replacement);
-        }
-    if (!job.count)
-        return;
     Candidate candidate = pass_candidate(context, region_first_instr(region), 0, 0);
+    if (!find_anchors(context, region, candidate.arguments[CONSTANTS], &job) && !job.words.count)
+        return;
     candidate.legality = warp_check_exchange(context->function);
     candidate.gain = pays(context, region, &job) ? COST_SHARED_LATENCY : 0;
     if (pass_decide(context, &candidate,
-                    "ptxas may recompute %u thread-id or base-address value%s in each trip",
-                    job.count, job.count == 1 ? "" : "s"))
+                    "ptxas may make thread ids, base addresses or constants again in each trip"))
         pass_schedule(context, rewrite, &job, sizeof job);
 }
 
@@ -136,5 +197,6 @@ static void run(PassContext *context) {
 const Pass pass_hoist_invariants = {
     .name = "hoist-invariants",
     .summary = "keeps ptxas from recomputing thread ids and shared base addresses in loops",
+    .parameters = {{"constants", CHOICES(0, 1)}},
     .run = run,
 };

@@ -5,13 +5,14 @@
 #include "ir/verify.h"
 #include "passes/cleanup.h"
 #include "passes/contraction.h"
+#include "passes/cost.h"
 #include "passes/matrix.h"
 #include "passes/occupancy.h"
 #include "passes/pass.h"
 
 // Copies may add this many instructions, and this many for each that the function has.
 enum { GROWTH_ALLOWANCE = 8192, GROWTH_PER_INSTR = 2 };
-enum { DEEPEST_NESTING = 1000 };
+enum { DEEPEST_NESTING = 1000, LEAST_PERCENT_GAINED = 5 };
 // ptxas needs up to this many registers more than liveness_pressure says.
 enum { PRESSURE_MARGIN = 20 };
 
@@ -92,6 +93,16 @@ static Reason cap_registers(PassContext *context) {
     return LEGAL;
 }
 
+// Any change makes ptxas decide everything anew, which moves the time by a few percent.
+static Reason check_worth(const Outcome *outcome, double cost) {
+    double gain = 0;
+    for (unsigned i = 0; i < outcome->remarks->len; i++) {
+        const Remark *remark = &g_array_index(outcome->remarks, Remark, i);
+        gain += remark->verdict == VERDICT_APPLIED ? remark->gain : 0;
+    }
+    return gain * 100 < cost * LEAST_PERCENT_GAINED ? REASON_UNPROFITABLE : LEGAL;
+}
+
 static void verify(PassContext *context, const char *when) {
     g_autofree char *problem = context->outcome->fault ? NULL : ir_verify(context->function);
     if (problem)
@@ -152,11 +163,15 @@ Outcome *optimise_function(const Function *function, const Plan *plan,
                            .growth_left = GROWTH_ALLOWANCE + GROWTH_PER_INSTR * census.size};
     outcome->has_loose_floats = contraction_settle(&context.analyses, options->pin_floats);
     cleanup(&context.analyses);
+    double cost = cost_of_function(analyses_cfg(&context.analyses));
     run_passes(&context);
     bool changed = outcome->plan->steps->len != 0;
     if (changed)
         verify(&context, "the last pass");
-    if (changed && !outcome->fault && options->cap_registers)
+    if (changed && plan->elsewhere == ELSEWHERE_IF_IT_PAYS && !plan->steps->len &&
+        !options->rewrites_left)
+        reason = check_worth(outcome, cost);
+    if (changed && !reason && !outcome->fault && options->cap_registers)
         reason = cap_registers(&context);
     analyses_drop(&context.analyses);
     if (!changed || reason || outcome->fault)

@@ -181,15 +181,15 @@ static void try_block(PassContext *context, const Node *node) {
         }
         g_array_append_val(matches, match);
         g_hash_table_add(replaced, instr);
-        // ptxas folds the second form itself, so that one can only break even.
-        gain += !is_increment(&match) ? 0 : match.saves_work ? 1 : 0.01;
+        // ptxas folds the second form itself, though not always.
+        gain += !is_increment(&match) ? 0 : match.saves_work ? 1 : 0.5;
     }
     if (!matches->len && !obstacle)
         return;
     Candidate candidate = pass_candidate(
         context, matches->len ? g_array_index(matches, Match, 0).last : refused.last, 0, 0);
     candidate.legality = matches->len ? LEGAL : obstacle;
-    candidate.gain = node->loop ? gain : 0;
+    candidate.gain = gain;
     if (!pass_decide(context, &candidate, "%u conditional update%s through selp",
                      MAX(matches->len, 1), matches->len > 1 ? "s go" : " goes"))
         return;
