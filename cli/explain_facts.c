@@ -147,10 +147,11 @@ static json_t *branches_of(const Function *original, const LineIndex *lines,
         json_object_set_new(group, "loop_depth", json_integer(depth));
         const BranchCount *count = profile ? kernel_profile_branch(profile, branch->ordinal) : NULL;
         if (count) {
+            uint64_t warps = count->skipped + count->entered + count->diverged;
             add_to(group, "skipped", (json_int_t)count->skipped);
             add_to(group, "entered", (json_int_t)count->entered);
             add_to(group, "diverged", (json_int_t)count->diverged);
-            add_to(group, "warps", (json_int_t)(count->skipped + count->entered + count->diverged));
+            add_to(group, "warps", (json_int_t)warps);
         }
     }
     return list_groups(groups, by_heat);

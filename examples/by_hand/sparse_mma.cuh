@@ -42,11 +42,23 @@ __device__ __forceinline__ void step(Accumulators &acc, int flags, const int *ro
 #define CASE(n)                                                                                    \
     case n:                                                                                        \
         pattern<n>(acc, rows, row, pool, half, b);                                                 \
-        break;
+        break
     switch (flags) {
-        CASE(1)
-        CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) CASE(12)
-            CASE(13) CASE(14) CASE(15)
+        CASE(1);
+        CASE(2);
+        CASE(3);
+        CASE(4);
+        CASE(5);
+        CASE(6);
+        CASE(7);
+        CASE(8);
+        CASE(9);
+        CASE(10);
+        CASE(11);
+        CASE(12);
+        CASE(13);
+        CASE(14);
+        CASE(15);
     }
 #else
     uint32_t a[4][4];
