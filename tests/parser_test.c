@@ -176,7 +176,7 @@ static void *rewrite_text(void *data) {
     RewriteOptions options = REWRITE_DEFAULTS;
     options.force = options.reprint = true;
     g_autoptr(Rewrite) rewrite = rewrite_module(module, &options);
-    g_autoptr(Module) again = parse_valid("out.ptx", rewrite->text->str);
+    ir_module_free(parse_valid("out.ptx", rewrite->text->str));
     return GUINT_TO_POINTER(rewrite->warnings->len);
 }
 

@@ -96,6 +96,10 @@ Plan *random_plan(GRand *random) {
     return plan;
 }
 
+bool has_loose_sum(const char *text) {
+    return g_regex_match_simple("\\b(add|sub)\\.f\\d", text, 0, 0);
+}
+
 static const Plan *given_plan(G_GNUC_UNUSED const Function *function, void *plan) {
     return plan;
 }
@@ -105,7 +109,8 @@ char *campaign_rewrite(Campaign *campaign, uint32_t seed, const Module *module) 
     g_autoptr(Plan) plan = seed % 2 ? random_plan(random) : plan_new(ELSEWHERE_FORCE);
     RewriteOptions options = REWRITE_DEFAULTS;
     options.force = options.verify_each = true;
-    options.ptxas = seed % 3 ? campaign->ptxas : NULL; // without it no float is pinned
+    // Of all that the rewriter asks ptxas, only whether it may pin floats bears on results.
+    options.ptxas = seed % 3 && has_loose_sum(module->text) ? campaign->ptxas : NULL;
     options.plan_for = given_plan;
     options.data = plan;
     g_autoptr(Rewrite) rewrite = rewrite_module(module, &options);

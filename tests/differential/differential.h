@@ -30,6 +30,7 @@ void campaign_keep(const Campaign *campaign, uint32_t seed, const char *suffix, 
 // Forces all passes through the whole rewriter. The seed chooses their arguments, and whether the
 // rewriter may ask ptxas.
 char *campaign_rewrite(Campaign *campaign, uint32_t seed, const Module *module);
+bool has_loose_sum(const char *text); // an add or sub that ptxas may fuse
 // The passes that an outcome applied.
 PassSet passes_applied(const Outcome *outcome);
 void campaign_count_passes(Campaign *campaign, PassSet fired);

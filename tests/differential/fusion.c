@@ -13,10 +13,9 @@ enum { AS_ADD = 1, AS_FMA = 2 };
 // Also marks the lines that hold a sum which ptxas may fuse.
 static char *numbered(char *const *lines, bool *is_sum) {
     g_autoptr(GRegex) instruction = g_regex_new("^\\s*(@\\S+\\s+)?[a-z].*;", 0, 0, NULL);
-    g_autoptr(GRegex) sum = g_regex_new("\\b(add|sub)\\.f\\d", 0, 0, NULL);
     GString *text = g_string_new(NULL);
     for (unsigned i = 0; lines[i]; i++) {
-        is_sum[i + 1] = g_regex_match(sum, lines[i], 0, NULL);
+        is_sum[i + 1] = has_loose_sum(lines[i]);
         if (g_regex_match(instruction, lines[i], 0, NULL))
             g_string_append_printf(text, ".loc 1 %u 0\n", i + 1);
         g_string_append_printf(text, "%s\n", lines[i]);
@@ -72,7 +71,7 @@ static guint8 *forms_by_line(Campaign *campaign, uint32_t seed, const char *text
 void test_fusion(Campaign *campaign, uint32_t seed, G_GNUC_UNUSED void *data) {
     g_autoptr(Trial) trial = NULL;
     g_autofree char *plain = generate_kernel(campaign->grammar, seed, &trial);
-    if (!g_regex_match_simple("\\b(add|sub)\\.f\\d", plain, 0, 0))
+    if (!has_loose_sum(plain))
         return;
     g_auto(GStrv) lines = g_strsplit(plain, "\n", -1);
     unsigned count = g_strv_length(lines) + 1;

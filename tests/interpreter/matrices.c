@@ -18,7 +18,7 @@ static bool whole_warp(Warp *warp, const Op *op, LaneMask lanes) {
 static void load_matrices(Warp *warp, const Op *op, LaneMask lanes) {
     if (!whole_warp(warp, op, lanes))
         return;
-    Cell rows[LANES];
+    Cell rows[LANES] = {0};
     for (unsigned row = 0; row < TILE * op->out_count; row++)
         rows[row] = memory_locate(warp, op, row, 0, TILE * 2);
     bool transposes = op->form->flags & FLAG_TRANSPOSE;

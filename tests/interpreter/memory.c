@@ -270,7 +270,7 @@ static void copy_async(Warp *warp, const Op *op, LaneMask lanes) {
         Copy copy = {.bytes = MIN(bytes, sizeof copy.data), .lane = lane};
         copy.destination = locate(warp, op, &op->in[0], SPACE_SHARED, lane, 0, copy.bytes);
         Cell source = locate(warp, op, &op->in[1], SPACE_GLOBAL, lane, 0, copy.bytes);
-        if (!source.data || !copy.destination.data)
+        if (!source.data || !copy.destination.unset)
             return;
         memcpy(copy.data, source.data, copy.bytes);
         memset(copy.destination.unset, true, copy.bytes);

@@ -36,6 +36,7 @@ typedef enum {
 typedef enum { ON_ANY, ON_INTEGERS, ON_FLOATS } Domain;
 
 // One family of instructions.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which rows read best
 typedef struct {
     const char *words; // "mul.wide": the opcode, and the modifiers that choose this row
     Domain domain;
