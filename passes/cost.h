@@ -5,7 +5,7 @@
 
 enum {
     COST_BRANCH = 8,              // the test, the jump and the reconvergence
-    COST_LONGEST_PREDICATED = 13, // what ptxas 13 predicates by itself for sm_90
+    COST_LONGEST_PREDICATED = 20, // what ptxas 13 predicates by itself for sm_90
     COST_SHARED_LATENCY = 25,
     COST_GLOBAL_LATENCY = 300,
     COST_TRIPS_PER_LOOP = 8,

@@ -16,7 +16,8 @@ enum {
     CAUTIOUS_WORDS = 8,
     MOST_DEPTHS = 32,
     MOST_CHECKED = 16,
-    NEAR_BYTES = 16
+    NEAR_BYTES = 16,
+    RECENT_LOADS = 4
 };
 
 typedef struct {
@@ -32,7 +33,8 @@ typedef struct {
     unsigned delayed;            // loads in a later stretch than the first
     unsigned checked;
     bool past_first_stretch;
-    Sum last_address;
+    Sum recent[RECENT_LOADS]; // addresses
+    unsigned seen;
     Reason obstacle;
 } Waits;
 
@@ -60,13 +62,17 @@ static void count_wait(Waits *waits, unsigned depth, unsigned latency) {
     waits->in_all |= bit;
 }
 
-// A load just beside the one before it finds its data in the cache.
+// A load just beside a recent one finds its data in the cache.
 static bool shares_cache_line(Slice *slice, const Instr *copy, Waits *waits) {
-    Sum address = slice_as_sum(slice, *ir_address(copy)), last = waits->last_address;
-    waits->last_address = address;
-    uint64_t distance = (uint64_t)address.constant - (uint64_t)last.constant;
-    return cost_latency(copy) == COST_GLOBAL_LATENCY && sums_differ_by_constant(&address, &last) &&
-           distance + NEAR_BYTES <= 2 * NEAR_BYTES;
+    Sum address = slice_as_sum(slice, *ir_address(copy));
+    bool near = false;
+    for (unsigned i = 0; i < MIN(waits->seen, RECENT_LOADS); i++) {
+        uint64_t distance = (uint64_t)address.constant - (uint64_t)waits->recent[i].constant;
+        near |= sums_differ_by_constant(&address, &waits->recent[i]) &&
+                distance + NEAR_BYTES <= 2 * NEAR_BYTES;
+    }
+    waits->recent[waits->seen++ % RECENT_LOADS] = address;
+    return near && cost_latency(copy) == COST_GLOBAL_LATENCY;
 }
 
 static void try_load(Job *job, Instr *load, bool may_version, Waits *waits) {

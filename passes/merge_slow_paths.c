@@ -9,7 +9,7 @@
 #include "passes/cost.h"
 #include "passes/version.h"
 
-enum { GROUP, WHOLE_LOOP };
+enum { GROUP };
 enum {
     DEFAULT_GROUP = 16,
     MOST_ROUNDS = 8,
@@ -227,6 +227,15 @@ static bool dividends_are_fixed(PassContext *context, const Job *job) {
     return true;
 }
 
+// One zero, such as a point's distance to itself, would have a whole loop run twice.
+static bool stays_clear_of_zero(const Region *region) {
+    FOR_EACH_IN_REGION (instr, region)
+        if (has_fast_path(instr) &&
+            float_lower_bound(&instr->operands[instr->operand_count - 1]) <= 0)
+            return false;
+    return true;
+}
+
 static void find_large_divisors(PassContext *context, Job *job) {
     job->large_divisors = g_hash_table_new(NULL, NULL);
     pass_own(context, job->large_divisors, (GDestroyNotify)g_hash_table_unref);
@@ -240,8 +249,9 @@ static void decide(PassContext *context, Candidate *candidate, Job *job, unsigne
     unsigned checks = job->region.loop ? 0 : 2; // what the check and the saved registers cost
     candidate->legality = check_replayable(context->function, job);
     candidate->growth = region_instr_count(&job->region);
-    candidate->gain =
-        dividends_are_fixed(context, job) ? ((double)count - checks) * COST_BRANCH / 2 : 0;
+    bool seldom_fails = dividends_are_fixed(context, job) &&
+                        (!job->region.loop || stays_clear_of_zero(&job->region));
+    candidate->gain = seldom_fails ? ((double)count - checks) * COST_BRANCH / 2 : 0;
     if (pass_decide(context, candidate, "%u IEEE division%s in a branch to a slow path", count,
                     count == 1 ? " or root ends" : "s or roots each end")) {
         find_large_divisors(context, job);
@@ -255,7 +265,7 @@ static unsigned try_window(PassContext *context, const Chain *chain, unsigned fr
     step.start = find_start(&step);
     if (!step.start || !count_fast_paths(&step))
         return from + 1;
-    Candidate candidate = pass_candidate(context, step.start, DEFAULT_GROUP, 1);
+    Candidate candidate = pass_candidate(context, step.start, DEFAULT_GROUP, 0);
     Job job = {.region = {.nodes = step.nodes, .start = step.start}};
     unsigned to = from, count = 0;
     while (count < (unsigned)candidate.arguments[GROUP] && to < chain->count) {
@@ -294,9 +304,12 @@ static void try_loop(PassContext *context, const Region *region) {
             job.region.join = *edge;
         }
     unsigned count = count_fast_paths(region);
-    Candidate candidate = pass_candidate(context, region_first_instr(region), DEFAULT_GROUP, 1);
-    if (count && job.region.join && candidate.arguments[WHOLE_LOOP] && !region_has_fallback(region))
-        decide(context, &candidate, &job, count);
+    // The site is the loop's last branch, at which no group inside it can start.
+    const Instr *site = branch_of(region->nodes[region->count - 1]);
+    if (!count || !site || !job.region.join || region_has_fallback(region))
+        return;
+    Candidate candidate = pass_candidate(context, site, DEFAULT_GROUP, 0);
+    decide(context, &candidate, &job, count);
 }
 
 static void visit(PassContext *context, const Chain *chain) {
@@ -312,6 +325,6 @@ static void run(PassContext *context) {
 const Pass pass_merge_slow_paths = {
     .name = "merge-slow-paths",
     .summary = "one range check for several IEEE divisions, reciprocals and square roots",
-    .parameters = {{"group", CHOICES(2, 4, 8, 16, 64)}, {"whole-loop", CHOICES(0, 1)}},
+    .parameters = {{"group", CHOICES(2, 4, 8, 16, 64)}},
     .run = run,
 };

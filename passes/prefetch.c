@@ -73,7 +73,7 @@ static bool pays(const Ahead *ahead, unsigned latency) {
     bool needs_help = ahead->region.nodes[1]->block->unrolled
                           ? cost_loop_keeps_branches(&ahead->region)
                           : ahead->count <= MOST_PAYING_LOADS;
-    return has_multiply ||
+    return (has_multiply && cost_loop_keeps_branches(&ahead->region)) ||
            (latency == COST_GLOBAL_LATENCY && global_loads == ahead->count && needs_help);
 }
 

@@ -51,12 +51,13 @@ static Body survey(PassContext *context, const Region *region) {
     return body;
 }
 
-// Whether the trip count comes from the grid's size. Such a loop is often launched with a thread
-// for each item, and then makes one trip.
-static bool strides_over_grid(const Region *region) {
+// Whether the trip count comes from the size of the grid or the block. Such a loop is often
+// launched with a thread for each item, and then makes one trip.
+static bool strides_over_threads(const Region *region) {
     for (unsigned i = 0; i < region->count; i++)
         if (region_tests_exit(region, i) &&
-            value_depends_on_name(branch_of(region->nodes[i])->guard.value, "%nctaid"))
+            (value_depends_on_name(branch_of(region->nodes[i])->guard.value, "%nctaid") ||
+             value_depends_on_name(branch_of(region->nodes[i])->guard.value, "%ntid")))
             return true;
     return false;
 }
@@ -64,13 +65,16 @@ static bool strides_over_grid(const Region *region) {
 // With no global load to overlap, the gain is in the loop's own overhead, or in the next trip's
 // shared loads running beside this trip's multiplies. Either takes a short body.
 static unsigned trips_without_global_loads(const PassContext *context, const Region *region,
-                                           Body body) {
+                                           Body body, int64_t most_trips) {
     unsigned cost = cost_of_region(region);
     if (body.feeds_multiplies)
         return cost <= 2 * LARGEST_SHORT_BODY && !context->options->caution ? MOST_DEFAULT_TRIPS / 2
                                                                             : 1;
     bool is_short = cost <= LARGEST_SHORT_BODY && !(region_effects(region) & EFFECT_ALIGNED);
-    return is_short && !body.obstacle && region->count > 2 ? MOST_DEFAULT_TRIPS : 1;
+    // A large bound on the trips is the mark of a walk over a tile, which is seldom brief.
+    return is_short && !body.obstacle && region->count > 2 && most_trips >= 4 * SHORTEST_LOOP
+               ? MOST_DEFAULT_TRIPS
+               : 1;
 }
 
 // 1 if unrolling is not expected to pay.
@@ -80,9 +84,9 @@ static unsigned default_trips(PassContext *context, const Region *region, Body b
     if ((most && most < SHORTEST_LOOP) || body.words > WANTED_WORDS / 4)
         return 1;
     if (!body.words)
-        return trips_without_global_loads(context, region, body);
+        return trips_without_global_loads(context, region, body, most);
     unsigned cost = cost_of_region(region),
-             halvings = context->options->caution + strides_over_grid(region);
+             halvings = context->options->caution + strides_over_threads(region);
     unsigned trips = MOST_DEFAULT_TRIPS >> MIN(halvings, 2);
     while (trips > 1 && (trips * body.words > WANTED_WORDS || trips * cost > LARGEST_PAYING_BODY))
         trips /= 2;
@@ -98,7 +102,7 @@ static void try_loop(PassContext *context, const Region *region) {
     g_auto(FastPath) path = assume_begin(context, region, LIFT_NO_LOADS);
     path.trips = (unsigned)candidate.arguments[TRIPS];
     path.fallback = FALLBACK_FINISHES;
-    path.peels = strides_over_grid(region);
+    path.peels = strides_over_threads(region);
     candidate.legality = assume_may_unroll(context, region);
     if (!candidate.legality && !body.words && !body.reads_shared)
         candidate.legality = body.obstacle;

@@ -177,6 +177,17 @@ static Range convert(const Ranges *ranges, const Instr *instr) {
     return widen(range_of(ranges, source, type_bits(from)), from);
 }
 
+static Range minimum(Range a, Range b, Type type) {
+    Range any_word = between(INT32_MIN, INT32_MAX, 0);
+    if (type == TYPE_S32 && !a.base && !b.base) {
+        a = a.known ? a : any_word;
+        b = b.known ? b : any_word;
+    } else if (!is_natural(a) || !is_natural(b)) {
+        return unknown;
+    }
+    return between(MIN(a.min, b.min), MIN(a.max, b.max), MIN(a.zeros, b.zeros));
+}
+
 static Range evaluate(const Ranges *ranges, const Instr *instr) {
     enum { MOST_SOURCES = 4 };
     Type type = instr->mnemonic->type;
@@ -216,8 +227,7 @@ static Range evaluate(const Ranges *ranges, const Instr *instr) {
     case OP_BFI:
         return insert_field(in, type_bits(type));
     case OP_MIN:
-        return naturals ? between(0, MIN(in[0].max, in[1].max), MIN(in[0].zeros, in[1].zeros))
-                        : unknown;
+        return minimum(in[0], in[1], type);
     case OP_REM:
         return is_natural(in[1]) && in[1].min > 0 && (naturals || !type_is_signed(type))
                    ? between(0, in[1].max - 1, 0)
