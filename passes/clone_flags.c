@@ -10,7 +10,7 @@
 #include "passes/version.h"
 #include "passes/warp.h"
 
-enum { GROUP, EARLY_LOADS };
+enum { GROUP };
 // Past this many instructions in all the copies, the instruction cache takes back the gain.
 enum { DEFAULT_GROUP = 4, LARGEST_PAYING_CLONE = 4096 };
 
@@ -31,12 +31,12 @@ static void rewrite(Function *function, void *data) {
     version_by_flags(function, &job->region, job->flags, job->flag_count, matrix_sink_multiplies);
 }
 
-// Loads that are safe on any path can go ahead of the branch tree.
+// Indices that are safe to load on any path go ahead of the branch tree.
 static void lift_safe_loads(PassContext *context, Job *job) {
     Slice *slice = lifter_slice(job->lifter);
     FOR_EACH_IN_REGION (instr, &job->region) {
         const Instr *copy;
-        if (instr->opcode == OP_LD &&
+        if (instr->opcode == OP_LD && cost_load_steers(instr) &&
             ranges_prove_in_bounds(analyses_ranges(&context->analyses), instr) &&
             !lift_instr(job->lifter, instr, 0, &copy) && slice_depth(slice, copy) == 0)
             slice_keep(slice, copy);
@@ -87,7 +87,7 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
                           unsigned run_end) {
     Instr *branch = branch_of(chain->steps[from].nodes[0]);
     Candidate candidate =
-        pass_candidate(context, branch, DEFAULT_GROUP - (int)MIN(context->options->caution, 2), 1);
+        pass_candidate(context, branch, DEFAULT_GROUP - (int)MIN(context->options->caution, 2), 0);
     unsigned to = MIN(run_end, from + (unsigned)candidate.arguments[GROUP]);
     Job job = {.region = region_of_steps(chain, from, to)};
     job.region.start = branch;
@@ -113,8 +113,7 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
         return to;
     if (uniform && !warp_check_whole(context, job.region.nodes[0]))
         agree_on_flags(&job);
-    if (candidate.arguments[EARLY_LOADS])
-        lift_safe_loads(context, &job);
+    lift_safe_loads(context, &job);
     lifter_retain(context, &lifter);
     pass_schedule(context, rewrite, &job, sizeof job);
     region_claim(context, &job.region);
@@ -139,6 +138,6 @@ static void run(PassContext *context) {
 const Pass pass_clone_flags = {
     .name = "clone-flags",
     .summary = "one straight-line body per flag pattern, under a branch tree",
-    .parameters = {{"group", CHOICES(2, 3, 4, 5)}, {"early-loads", CHOICES(0, 1)}},
+    .parameters = {{"group", CHOICES(2, 3, 4, 5)}},
     .run = run,
 };

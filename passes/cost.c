@@ -7,6 +7,7 @@
 enum {
     FAST_APPROXIMATION = 2,
     DEEPEST_WEIGHED = 4,
+    MOST_TRACED = 64,
 };
 
 bool cost_has_slow_path(const Instr *instr) {
@@ -81,6 +82,26 @@ unsigned cost_latency(const Instr *instr) {
         return 0;
     return space == SPACE_SHARED || space == SPACE_LOCAL ? COST_SHARED_LATENCY
                                                          : COST_GLOBAL_LATENCY;
+}
+
+bool cost_load_steers(const Instr *load) {
+    const Value *reached[MOST_TRACED];
+    unsigned count = 0, visits = 0;
+    FOR_EACH_WRITE (result, load)
+        if (count < MOST_TRACED)
+            reached[count++] = result->value;
+    for (unsigned next = 0; next < count; next++)
+        for (const Use *use = reached[next]->uses; use && visits++ < 4 * MOST_TRACED;
+             use = use->next) {
+            const Instr *user = use->instr;
+            if (user && (user->opcode == OP_BRA || cost_latency(user)))
+                return true;
+            if (user && !user->effects)
+                FOR_EACH_WRITE (result, user)
+                    if (count < MOST_TRACED && result->value->node->loop == reached[0]->node->loop)
+                        reached[count++] = result->value;
+        }
+    return false;
 }
 
 unsigned cost_result_words(const Function *function, const Instr *instr) {

@@ -9,7 +9,7 @@
 #include "passes/matrix.h"
 
 enum { WORDS };
-enum { DEFAULT_WORDS = 16, MOST_PAYING_LOADS = 4, MOST_TRACED = 64 };
+enum { DEFAULT_WORDS = 16, MOST_PAYING_LOADS = 4 };
 
 static void rewrite(Function *function, void *data) {
     Ahead *ahead = data;
@@ -39,27 +39,6 @@ static void rewrite(Function *function, void *data) {
         lift_replace(function, ahead->loads[i].load, current[i]);
 }
 
-// Whether a branch or another load waits for the result.
-static bool steers(const Instr *load, const Loop *loop) {
-    const Value *reached[MOST_TRACED];
-    unsigned count = 0, visits = 0;
-    FOR_EACH_WRITE (result, load)
-        if (count < MOST_TRACED)
-            reached[count++] = result->value;
-    for (unsigned next = 0; next < count; next++)
-        for (const Use *use = reached[next]->uses; use && visits++ < 4 * MOST_TRACED;
-             use = use->next) {
-            const Instr *user = use->instr;
-            if (user && (user->opcode == OP_BRA || cost_latency(user)))
-                return true;
-            if (user && !user->effects)
-                FOR_EACH_WRITE (result, user)
-                    if (count < MOST_TRACED && result->value->node->loop == loop)
-                        reached[count++] = result->value;
-        }
-    return false;
-}
-
 // A wait for global memory is worth hiding when it is the only one of its trip. Other warps hide
 // a wait for shared memory, unless big accumulators leave room for few of them.
 static bool pays(const Ahead *ahead, unsigned latency) {
@@ -86,7 +65,7 @@ static void try_loop(PassContext *context, const Region *region) {
     Reason obstacle = LEGAL;
     bool all_fit = true;
     FOR_EACH_IN_REGION (instr, region) {
-        if (instr->opcode != OP_LD || !cost_latency(instr) || !steers(instr, region->loop))
+        if (instr->opcode != OP_LD || !cost_latency(instr) || !cost_load_steers(instr))
             continue;
         AheadLoad load = {.load = instr};
         Reason reason = ahead_lift(&ahead, &load);

@@ -96,6 +96,6 @@ static void run(PassContext *context) {
 const Pass pass_skip_rare = {
     .name = "skip-rare",
     .summary = "real branches round rarely true code that ptxas would predicate",
-    .parameters = {{"group", CHOICES(2, 3, 4, 5, 7, 10)}},
+    .parameters = {{"group", CHOICES(2, 3, 4, 5, 7)}},
     .run = run,
 };

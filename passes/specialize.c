@@ -9,7 +9,7 @@
 #include "passes/assume.h"
 #include "passes/cost.h"
 
-enum { TRIPS, PER_WARP };
+enum { TRIPS };
 enum { MOST_DEFAULT_TRIPS = 4, LARGEST_UNROLLED = 128, MOST_PARTS = 16, LEAST_SHARE = 6 };
 // This many trips stand for all of them, in a loop that is known to make no more.
 enum { WHOLE_LOOP = 16, LARGEST_WHOLE_LOOP = 512 };
@@ -101,7 +101,7 @@ static Tally assume_tests(PassContext *context, FastPath *path) {
 }
 
 static bool decide(PassContext *context, FastPath *path, Candidate *candidate, Tally tally) {
-    path->per_warp = candidate->arguments[PER_WARP];
+    path->per_warp = true;
     assume_prove(context, path, candidate);
     // A predicated test costs its compare, and often a mov of the padding value.
     double saved = (path->trips ? path->trips : COST_TRIPS_PER_LOOP) *
@@ -151,7 +151,7 @@ static void try_loop(PassContext *context, const Region *region) {
     once.trips = 0;
     Tally invariant = assume_tests(context, &once);
     Candidate candidate = pass_candidate(context, region_first_instr(region),
-                                         default_trips(context, region, all, invariant), 1);
+                                         default_trips(context, region, all, invariant), 0);
     int trips = candidate.arguments[TRIPS];
     unsigned whole = trips == WHOLE_LOOP ? whole_loop_trips(context, region) : 0;
     if (trips > 1 && !assume_may_unroll(context, region) && !assume_no_exit(&each_trip)) {
@@ -178,7 +178,7 @@ static void try_chain(PassContext *context, const Chain *chain) {
         region.start = branch_of(region.nodes[0]);
         g_auto(FastPath) path = assume_begin(context, &region, LIFT_NO_LOADS);
         Tally tally = assume_tests(context, &path);
-        Candidate candidate = pass_candidate(context, region.start, 1, 1);
+        Candidate candidate = pass_candidate(context, region.start, 1, 0);
         if (tally.tests >= 2 && decide(context, &path, &candidate, tally))
             region_claim(context, &region);
     }
@@ -192,6 +192,6 @@ static void run(PassContext *context) {
 const Pass pass_specialize = {
     .name = "specialize",
     .summary = "a copy without bounds tests, for warps that are clear of every edge",
-    .parameters = {{"trips", CHOICES(0, 1, 2, 4, 8, WHOLE_LOOP)}, {"per-warp", CHOICES(0, 1)}},
+    .parameters = {{"trips", CHOICES(0, 1, 2, 4, 8, WHOLE_LOOP)}},
     .run = run,
 };
