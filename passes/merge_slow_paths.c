@@ -318,6 +318,8 @@ static void visit(PassContext *context, const Chain *chain) {
 }
 
 static void run(PassContext *context) {
+    if (!context->census.has_slow_path)
+        return;
     region_walk_loops(context, try_loop);
     region_walk_chains(context, visit);
 }

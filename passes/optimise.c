@@ -51,6 +51,8 @@ static Census take_census(const Function *function) {
             census.calls |= instr->opcode == OP_CALL;
             census.multiplies |= matrix_is_multiply(instr);
             census.has_rare_block |= block->rare;
+            census.has_slow_path |=
+                cost_has_slow_path(instr) && type_is_float(instr->mnemonic->type);
         }
     return census;
 }

@@ -19,7 +19,7 @@
 typedef struct {
     long size;
     unsigned effects;
-    bool calls, multiplies, has_rare_block;
+    bool calls, multiplies, has_rare_block, has_slow_path;
 } Census;
 
 struct PassContext {

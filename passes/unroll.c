@@ -94,6 +94,9 @@ static unsigned default_trips(PassContext *context, const Region *region, Body b
 }
 
 static void try_loop(PassContext *context, const Region *region) {
+    if (!(region_effects(region) & EFFECT_READS) ||
+        (region->count == 1 && !context->census.has_slow_path))
+        return;
     Body body = survey(context, region);
     if (!body.branches || (!body.words && !body.obstacle && !body.reads_shared))
         return;

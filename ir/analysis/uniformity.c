@@ -130,9 +130,13 @@ static bool has_aligned_instr(const Block *block) {
 bool uniform_by_contract(const Cfg *cfg, const Node *node) {
     if (!node->block->taken)
         return false;
-    FOR_EACH_SUCCESSOR (edge, node->block)
-        if (cfg_node(cfg, *edge)->predecessor_count == 1 && has_aligned_instr(*edge))
+    FOR_EACH_SUCCESSOR (edge, node->block) {
+        // Lanes may leave a loop in different trips, and wait for each other outside it.
+        const Node *next = cfg_node(cfg, *edge);
+        if (next->predecessor_count == 1 && next->loop == node->loop &&
+            next != node->post_dominator && has_aligned_instr(*edge))
             return true;
+    }
     return false;
 }
 
