@@ -85,13 +85,3 @@ const Operand *ir_address(const Instr *instr) {
             return &instr->operands[i];
     return NULL;
 }
-
-Operand *ir_next_register(const Instr *instr, const Operand *operand, bool written) {
-    if (operand == &instr->guard)
-        return NULL;
-    for (size_t i = operand ? (size_t)(operand - instr->operands) + 1 : 0; i < instr->operand_count;
-         i++)
-        if (instr->operands[i].kind == OPERAND_REGISTER && instr->operands[i].written == written)
-            return &instr->operands[i];
-    return !written && instr->guard.kind == OPERAND_REGISTER ? (Operand *)&instr->guard : NULL;
-}

@@ -217,7 +217,16 @@ static inline bool ir_keeps_old_value(const Instr *instr) {
 }
 
 // Register operands, guard included, after `operand` (NULL: from the start).
-Operand *ir_next_register(const Instr *instr, const Operand *operand, bool written);
+static inline Operand *ir_next_register(const Instr *instr, const Operand *operand, bool written) {
+    if (operand == &instr->guard)
+        return NULL;
+    for (size_t i = operand ? (size_t)(operand - instr->operands) + 1 : 0; i < instr->operand_count;
+         i++)
+        if (instr->operands[i].kind == OPERAND_REGISTER && instr->operands[i].written == written)
+            return &instr->operands[i];
+    return !written && instr->guard.kind == OPERAND_REGISTER ? (Operand *)&instr->guard : NULL;
+}
+
 // The next place after `edge` (NULL: from the start) where `block` names a successor.
 Block **ir_next_edge(const Block *block, Block *const *edge);
 
