@@ -5,6 +5,7 @@ librewriter_la_SOURCES += \
 	ir/analysis/condition.c ir/analysis/condition.h \
 	ir/analysis/dominators.c ir/analysis/dominators.h \
 	ir/analysis/floats.c ir/analysis/floats.h \
+	ir/analysis/foldable.c ir/analysis/foldable.h \
 	ir/analysis/invariance.c ir/analysis/invariance.h \
 	ir/analysis/liveness.c ir/analysis/liveness.h \
 	ir/analysis/ranges.c ir/analysis/ranges.h \

@@ -1,6 +1,8 @@
 #include "passes/contraction.h"
 
 #include "ir/analysis/floats.h"
+#include "ir/analysis/foldable.h"
+#include "ir/analysis/liveness.h"
 #include "ir/build.h"
 #include "passes/cost.h"
 
@@ -40,6 +42,7 @@ typedef struct {
     GHashTable *positions; // Instr -> position
     unsigned *block_ends;  // position after each node
     GPtrArray *local_loads;
+    const bool *foldable; // by Value.id
     bool has_sum;
 } Layout;
 
@@ -120,6 +123,7 @@ static void add_flow(GArray *flows, Flow flow) {
 
 typedef struct {
     bool reaches_sum, has_other_use, uncertain, enters_local;
+    bool far_reaching; // its fate may hang on code anywhere in the function
 } Findings;
 
 static void visit_sum(const Layout *layout, Web *web, const Use *use, Flow flow, Findings *found) {
@@ -183,8 +187,12 @@ static void visit_use(const Layout *layout, Web *web, const Use *use, Flow flow,
         add_flow(flows, (Flow){use->operand->value, false, false});
     } else if (is_loose_sum(instr)) {
         visit_sum(layout, web, use, flow, found);
+    } else if (instr->opcode == OP_MOV && instr->operand_count != 2) {
+        // Through a pack and an unpack, ptxas has been seen to fuse even across a branch.
+        found->has_other_use = found->far_reaching = true;
+        flow_into_results(flows, instr, (Flow){0});
     } else if (copies) {
-        found->uncertain |= ir_is_guarded(instr) || instr->operand_count != 2;
+        found->uncertain |= ir_is_guarded(instr);
         flow_into_results(flows, instr,
                           (Flow){NULL, flow.negated != (instr->opcode == OP_NEG), flow.direct});
     } else {
@@ -194,7 +202,7 @@ static void visit_use(const Layout *layout, Web *web, const Use *use, Flow flow,
         // ptxas keeps local memory in registers where it can, and fuses afterwards.
         if (instr->opcode == OP_ST && instr->mnemonic->space == SPACE_LOCAL &&
             !found->enters_local) {
-            found->enters_local = true;
+            found->enters_local = found->far_reaching = true;
             for (unsigned i = 0; i < layout->local_loads->len && i <= LARGEST_WEB; i++)
                 flow_into_results(flows, layout->local_loads->pdata[i], (Flow){0});
         }
@@ -222,9 +230,14 @@ static Web trace(const Layout *layout, Instr *product) {
             visit_use(layout, &web, use, flow, flows, &found);
     }
     if (visits > LARGEST_WEB || flows->len > LARGEST_WEB)
-        found.reaches_sum = found.has_other_use = found.enters_local = true;
-    // Whether local memory stays memory depends on the whole function.
-    if (found.enters_local) {
+        found.reaches_sum = found.has_other_use = found.far_reaching = true;
+    // A product that ptxas folds is rounded, even where it would have been fused.
+    if (found.reaches_sum && flows->len &&
+        layout->foldable[g_array_index(flows, Flow, 0).value->id]) {
+        found.far_reaching = true;
+        found.uncertain |= !found.has_other_use;
+    }
+    if (found.far_reaching) {
         web.first = 0;
         web.last = layout->code->len - 1;
     }
@@ -349,7 +362,8 @@ static void mark_fragile(const Layout *layout, const GArray *webs, bool pin) {
         }
     int open = 0;
     for (unsigned position = 0; position < layout->code->len; position++)
-        if ((open += opened[position])) {
+        // Dead code stays unmarked, so that it is removed: it may read a renamed register.
+        if ((open += opened[position]) && liveness_needs(layout->code->pdata[position])) {
             Instr *instr = layout->code->pdata[position];
             instr->flags |= INSTR_FRAGILE;
             if (is_product(instr) || instr->opcode == OP_MOV || instr->opcode == OP_NEG)
@@ -374,8 +388,14 @@ bool contraction_settle(Analyses *analyses, bool pin) {
     g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
     g_autofree unsigned *block_ends = g_new(unsigned, analyses->cfg->count);
     g_autoptr(GPtrArray) local_loads = g_ptr_array_new();
-    Layout layout = {analyses->function, analyses->cfg, code,        NULL,
-                     positions,          block_ends,    local_loads, false};
+    g_autofree bool *foldable = foldable_values(analyses->values);
+    Layout layout = {.function = analyses->function,
+                     .cfg = analyses->cfg,
+                     .code = code,
+                     .positions = positions,
+                     .block_ends = block_ends,
+                     .local_loads = local_loads,
+                     .foldable = foldable};
     lay_out(&layout);
 
     g_autoptr(GArray) webs = g_array_new(FALSE, FALSE, sizeof(Web));

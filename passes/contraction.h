@@ -8,6 +8,7 @@
 //     - is in the product's block, with no IEEE div, rcp or sqrt or 64-bit division in between.
 //   Any other use, a selp, or a merge of paths keeps the product apart from all its uses.
 //   Before that, ptxas promotes local memory to registers and folds what changes no bits.
+//   A product of two constants is computed, and so rounded, first.
 //   An add of two fusible products fuses its first operand.
 //
 // Pinning writes that outcome down, as fma.rn or mul.rn, after which any rewrite is safe. The
@@ -16,7 +17,8 @@
 // What cannot be pinned is marked INSTR_FRAGILE from the product to its last use, and passes leave
 // that stretch in its shape: guards on or between the two, half types, the multiplies inside
 // div.approx, div.full and rcp.approx, products scaled by a power of two, several uses of which
-// one has a rival product, and anything that passes through a call.
+// one has a rival product, products that may become constants, and anything that passes through a
+// call.
 #pragma once
 
 #include "ir/analysis/analyses.h"
