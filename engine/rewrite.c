@@ -106,11 +106,12 @@ static void measure_originals(Run *run) {
         const Baseline *baseline = &g_array_index(baselines, Baseline, i);
         work->report.before = work->report.after = baseline->resources;
         work->options.base_registers = baseline->resources.registers;
-        work->options.pin_floats = baseline->pinning_is_exact || !baseline->try_pinning;
+        work->options.fusion_is_unknown =
+            measured && baseline->try_pinning && !baseline->pinning_is_exact;
         if (!work->settled && !measured)
             do_without_ptxas(run, work);
-        else if (!work->settled && (work->report.outcome->uses_base_registers ||
-                                    (baseline->try_pinning && !baseline->pinning_is_exact)))
+        else if (!work->settled &&
+                 (work->report.outcome->uses_base_registers || work->options.fusion_is_unknown))
             optimise(run, work);
     }
 }
@@ -242,7 +243,8 @@ bool rewrite_prepare(const Function *kernel, const Ptxas *ptxas, OptimiseOptions
         return false;
     *before = baseline.resources;
     *options = (OptimiseOptions){.passes = ALL_PASSES,
-                                 .pin_floats = baseline.pinning_is_exact,
+                                 .pin_floats = true,
+                                 .fusion_is_unknown = !baseline.pinning_is_exact,
                                  .base_registers = before->registers,
                                  .build_limits_registers = vet_limits_registers(ptxas)};
     return true;

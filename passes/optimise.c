@@ -166,7 +166,10 @@ Outcome *optimise_function(const Function *function, const Plan *plan,
     outcome->has_loose_floats = contraction_settle(&context.analyses, options->pin_floats);
     cleanup(&context.analyses);
     double cost = cost_of_function(analyses_cfg(&context.analyses));
-    run_passes(&context);
+    if (outcome->has_loose_floats && options->fusion_is_unknown)
+        refuse_function(outcome, REASON_UNKNOWN_FUSION);
+    else
+        run_passes(&context);
     bool changed = outcome->plan->steps->len != 0;
     if (changed)
         verify(&context, "the last pass");

@@ -7,7 +7,8 @@ typedef struct {
     PassSet passes;
     bool verify_each;
     bool terse;      // nobody reads the remarks, so what cannot be applied need not be looked for
-    bool pin_floats; // ptxas has confirmed optimise_pinned(); see passes/contraction.h
+    bool pin_floats; // ptxas will check optimise_pinned(); see passes/contraction.h
+    bool fusion_is_unknown;      // that check has failed, so no rewrite is known to be safe
     unsigned base_registers;     // what ptxas gives the original; 0 if unknown
     bool cap_registers;          // nobody will check the count afterwards, or a check has failed
     bool build_limits_registers; // with -maxrregcount, which a .maxnreg would override

@@ -67,6 +67,8 @@ static void apply_option(const char *word, Plan *plan, OptimiseOptions *options)
     } else if (g_str_equal(word, "without-ptxas")) {
         options->pin_floats = false;
         options->cap_registers = true;
+    } else if (g_str_equal(word, "pins-rejected")) {
+        options->fusion_is_unknown = true;
     } else {
         assert_contains(word, "=");
         add_argument(plan, options->passes, word);
