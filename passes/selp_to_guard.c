@@ -56,7 +56,7 @@ static Instr *sole_source(const Instr *instr, const Operand *operand) {
         return NULL;
     const Value *value = operand->value;
     return value->instr && value->instr->block == instr->block && value->uses &&
-                   !value->uses->next && is_simple(value->instr)
+                   value->uses->instr == instr && !value->uses->next && is_simple(value->instr)
                ? value->instr
                : NULL;
 }
