@@ -23,9 +23,11 @@ typedef struct {
     GArray *work;
 } Run;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
 #define FOR_EACH_WORK(w, run)                                                                      \
     for (Work *w = (Work *)(run)->work->data;                                                      \
          w && w < (Work *)(run)->work->data + (run)->work->len; w++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void warn(Run *run, const Work *work, const char *problem) {
     g_ptr_array_add(

@@ -132,7 +132,8 @@ static void visit_sum(const Layout *layout, Web *web, const Use *use, Flow flow,
     found->reaches_sum = true;
     if (!flow.direct || from.stretch != to.stretch || sum->type != product->type ||
         (sum->modifiers & MOD_FTZ) != (product->modifiers & (MOD_FTZ | MOD_SAT))) {
-        found->has_other_use = true;
+        // ptxas may yet move the product next to the sum, for reasons that lie anywhere.
+        found->has_other_use = found->far_reaching = true;
         Addend distant = {use->instr, use->operand->slot, .distant = true};
         g_array_append_val(web->addends, distant);
         return;

@@ -32,10 +32,10 @@ static Reason lift_inputs(Lifter *lifter, const Region *region, unsigned *loads)
     Slice *slice = lifter_slice(lifter);
     Reason obstacle = LEGAL;
     FOR_EACH_IN_REGION (instr, region) {
-        const Instr *copy;
+        const Instr *copy = NULL;
         Reason reason = cost_latency(instr) ? lift_instr(lifter, instr, 0, &copy) : LEGAL;
         obstacle = obstacle ? obstacle : reason;
-        if (cost_latency(instr) && !reason) {
+        if (copy && !reason) {
             slice_keep(slice, copy);
             ++*loads;
         }
