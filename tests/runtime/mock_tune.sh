@@ -42,11 +42,13 @@ END
     has err ': the original$'
 done
 
-# Ctrl-C, sent by a ptxas that comes after the first gain.
+# Ctrl-C, sent by the first ptxas that gets another text after a gain.
 cat >interrupting-ptxas <<END
 #!/bin/sh
 for input; do :; done
-if grep -q '@%p[0-9] add' "\$input" && ! mkdir first 2>/dev/null && mkdir second 2>/dev/null; then
+if [ ! -e gain.ptx ]; then
+    ! grep -q '@%p[0-9] add' "\$input" || cp "\$input" gain.ptx
+elif ! cmp -s "\$input" gain.ptx && mkdir sent 2>/dev/null; then
     kill -INT \$PPID
 fi
 exec "$here/mock-ptxas" "\$@"
