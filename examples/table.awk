@@ -1,5 +1,5 @@
 # Turns lines of "SET PROGRAM FORM CASE MICROSECONDS HASH" into a Markdown table of speed-ups.
-# Means are geometric. The column "hand" is each program's best source rewrite.
+# Means are geometric. The column "hand" is each case's best source rewrite.
 # Exits with 1 if a hash differs from the plain build's. Needs chart.awk.
 
 function remember(list, name) {
@@ -20,28 +20,31 @@ function median(key,    n, i, j, value, sorted) {
 }
 
 # speedup[PROGRAM, CASE, FORM]; an empty CASE is the program's mean.
-function measure(program, form, source,    i, name, sum) {
+function measure(program, name, form,    ratio) {
+    if (!((program, name, form) in samples) || !((program, name, "plain") in samples))
+        return
+    ratio = median(program SUBSEP name SUBSEP "plain") / median(program SUBSEP name SUBSEP form)
+    speedup[program, name, form] = ratio
+    if (form ~ /^hand[0-9]/ && ratio > speedup[program, name, "hand"])
+        speedup[program, name, "hand"] = ratio
+}
+
+# A program has a mean in the forms that all of its cases have.
+function average_program(program, form,    i, sum) {
     for (i = 1; i <= size[program]; i++) {
-        name = member[program, i]
-        if (!((program, name, source) in samples) || !((program, name, "plain") in samples))
+        if (!((program, member[program, i], form) in speedup))
             return
-        speedup[program, name, form] = median(program SUBSEP name SUBSEP "plain") / \
-                                       median(program SUBSEP name SUBSEP source)
-        sum += log(speedup[program, name, form])
+        sum += log(speedup[program, member[program, i], form])
     }
     speedup[program, "", form] = exp(sum / size[program])
 }
 
-function measure_program(program,    i, form, best) {
-    for (i = 1; i <= size["forms"]; i++) {
-        form = member["forms", i]
-        measure(program, form, form)
-        if (form ~ /^hand[0-9]/ && (program, "", form) in speedup &&
-            (!best || speedup[program, "", form] > speedup[program, "", best]))
-            best = form
-    }
-    if (best)
-        measure(program, "hand", best)
+function measure_program(program,    i, f) {
+    for (i = 1; i <= size[program]; i++)
+        for (f = 1; f <= size["forms"]; f++)
+            measure(program, member[program, i], member["forms", f])
+    for (f = 1; f <= size["columns"]; f++)
+        average_program(program, member["columns", f])
 }
 
 # A set has a mean in the forms that all of its programs have.

@@ -37,8 +37,8 @@ exits 0 env OUT=good sh "$top/examples/bench.sh"
 tr -d ' *' <out >table
 has table '^\|Case\|nvcc,us\|hand\|default\|hand1\|hand2\|$'
 has table '^\|exp_sumtwo\|80\.0\|1\.25\|4\.00\|0\.25\|1\.25\|$'
-has table '^\|exp_summean\|\|1\.25\|2\.00\|0\.71\|1\.25\|$'
-has table '^\|coremeanof2\|\|0\.94\|2\.00\|0\.71\|\|$'
+has table '^\|exp_summean\|\|1\.58\|2\.00\|0\.71\|1\.25\|$'
+has table '^\|coremeanof2\|\|1\.06\|2\.00\|0\.71\|\|$'
 has good/chart.svg '>counters \(core\)<'
 [ "$(wc -l <good/results.txt)" = 42 ] || fail "not 3 rounds of 7 builds with 2 cases"
 
