@@ -238,7 +238,8 @@ static Web trace(const Layout *layout, Instr *product) {
         found.far_reaching = true;
         found.uncertain |= !found.has_other_use;
     }
-    if (found.far_reaching) {
+    // Distant code decides, for one, whether ptxas turns a guard into a branch.
+    if (found.far_reaching || found.uncertain || ir_is_guarded(product)) {
         web.first = 0;
         web.last = layout->code->len - 1;
     }

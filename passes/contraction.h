@@ -18,7 +18,7 @@
 // that stretch in its shape: guards on or between the two, half types, the multiplies inside
 // div.approx, div.full and rcp.approx, products scaled by a power of two, several uses of which
 // one has a rival product, products that may become constants, and anything that passes through a
-// call.
+// call. Unless the product and its sums are plainly adjacent, the stretch is the whole function.
 #pragma once
 
 #include "ir/analysis/analyses.h"
