@@ -4,6 +4,7 @@
 #include "ir/analysis/analyses.h"
 #include "ir/analysis/condition.h"
 #include "ir/analysis/dominators.h"
+#include "ir/analysis/foldable.h"
 #include "ir/analysis/liveness.h"
 #include "tests/support/files.h"
 #include "tests/support/unit.h"
@@ -242,6 +243,20 @@ TEST(conditions_see_through_negation) {
     assert_int_equal(comparison.right->number, 7);
 }
 
+static bool may_fold(const char *body) {
+    g_auto(Fixture) fixture = fixture_new("", body);
+    g_autofree bool *foldable = foldable_values(analyses_values(&fixture.analyses));
+    return foldable[stored(&fixture)->value->id];
+}
+
+TEST(only_a_whole_selp_folds_by_one_arm) {
+    assert_true(may_fold("selp.b32 %v, 3, %x, %p;"));
+    assert_true(may_fold("selp.b32 %v, %x, 3, %p;"));
+    assert_false(may_fold("selp.b32 %v, %x, %t, %p;"));
+    assert_false(may_fold("selp.b32 %v, 3, %x;"));
+    assert_false(may_fold("selp.b32 %v, %x;"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dominators_match_their_definition),
@@ -251,6 +266,7 @@ int main(void) {
         cmocka_unit_test(a_guarded_write_kills_nothing),
         cmocka_unit_test(a_counter_that_only_feeds_itself_is_dead),
         cmocka_unit_test(conditions_see_through_negation),
+        cmocka_unit_test(only_a_whole_selp_folds_by_one_arm),
     };
     int failures = RUN_TABLE(finds_uniformity, uniformity_cases);
     failures += RUN_TABLE(proves_bounds, bounds_cases);

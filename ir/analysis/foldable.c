@@ -10,7 +10,7 @@ static bool instr_may_fold(const Instr *instr, const bool *foldable) {
     // ptxas may keep local memory in registers.
     if (instr->opcode == OP_LD)
         return instr->mnemonic->space == SPACE_LOCAL;
-    if (instr->opcode == OP_SELP)
+    if (instr->opcode == OP_SELP && instr->operand_count == 4)
         return operand_may_fold(&instr->operands[1], foldable) ||
                operand_may_fold(&instr->operands[2], foldable);
     for (unsigned i = 0; i < instr->operand_count; i++)
