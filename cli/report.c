@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/names.h"
+#include "engine/vet.h"
 
 enum { REPORT_VERSION = 1 };
 
@@ -44,11 +45,6 @@ void report_messages(const Request *request, const Job *job) {
     if (request->time_report && !request->arguments.json)
         add_times(out, job);
     fputs(out->str, stderr);
-}
-
-unsigned report_sm(const Request *request, const Module *module) {
-    const char *arch = request->settings->arch;
-    return arch ? (unsigned)g_ascii_strtoull(arch + strlen("sm_"), NULL, 10) : module->sm;
 }
 
 json_t *report_json_at(json_t *object, Position position) {
@@ -102,8 +98,8 @@ json_t *report_json(const Request *request, const Job *job) {
     g_autoptr(LineIndex) lines = line_index_new(job->module);
     json_t *functions = json_array();
     FOR_EACH_REPORT (report, job->rewrite)
-        json_array_append_new(functions,
-                              function_json(lines, report_sm(request, job->module), report));
+        json_array_append_new(
+            functions, function_json(lines, vet_sm(request->settings->arch, job->module), report));
     json_t *warnings = json_array();
     FOR_EACH_IN (char, warning, job->rewrite->warnings)
         json_array_append_new(warnings, cli_json_text(warning));

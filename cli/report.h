@@ -11,8 +11,6 @@ void report_messages(const Request *request, const Job *job);
 json_t *report_json(const Request *request, const Job *job);
 // Adds "file", "line" and "column" to `object`, and returns it.
 json_t *report_json_at(json_t *object, Position position);
-// The architecture that occupancy is worked out for: 90 for sm_90.
-unsigned report_sm(const Request *request, const Module *module);
 
 // Each function's control flow before and after, in Graphviz's language.
 GString *report_dot(const Job *job);

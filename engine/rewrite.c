@@ -120,8 +120,9 @@ static void measure_originals(Run *run) {
 
 static void judge(Run *run, Work *work, Resources after) {
     bool by_default = work->plan->elsewhere == ELSEWHERE_IF_IT_PAYS;
-    Reason reason = vet_resources(work->report.outcome, vet_sm(run->options->ptxas, run->module),
-                                  work->report.before, after, by_default);
+    Reason reason =
+        vet_resources(work->report.outcome, vet_sm(run->options->ptxas->arch, run->module),
+                      work->report.before, after, by_default);
     if (!reason) {
         work->report.after = after;
         work->settled = true;

@@ -47,20 +47,13 @@ void tuning_free(Tuning *tuning) {
     g_free(tuning);
 }
 
-static unsigned parameter_count(const Pass *pass) {
-    unsigned count = 0;
-    while (count < MAX_PARAMETERS && pass->parameters[count].name)
-        count++;
-    return count;
-}
-
 static json_t *step_to_json(const Step *step) {
     json_t *json = json_pack("{ss}", "pass", step->pass->name);
     if (step->site != EVERY_SITE)
         json_object_set_new(json, "site", json_integer(step->site));
     if (step->skip)
         json_object_set_new(json, "skip", json_true());
-    for (unsigned i = 0; !step->skip && i < parameter_count(step->pass); i++)
+    for (unsigned i = 0; !step->skip && i < pass_parameter_count(step->pass); i++)
         json_object_set_new(json, step->pass->parameters[i].name, json_integer(step->arguments[i]));
     return json;
 }
@@ -75,7 +68,7 @@ static bool read_step(json_t *json, Entry *entry, GError **error) {
     if (site < 0 || site > EVERY_SITE)
         return stored_fail(error, "site %" JSON_INTEGER_FORMAT " is out of range", site);
     Step step = {.pass = pass_named(name), .site = (uint32_t)site, .skip = skip};
-    for (unsigned i = 0; step.pass && i < parameter_count(step.pass); i++) {
+    for (unsigned i = 0; step.pass && i < pass_parameter_count(step.pass); i++) {
         const Parameter *parameter = &step.pass->parameters[i];
         step.arguments[i] = parameter->choices[0];
         if (!stored_unpack(json, error, "{s?i}", parameter->name, &step.arguments[i]))
@@ -200,7 +193,7 @@ char *tuning_describe_plan(const Plan *plan) {
             g_string_append_printf(text, "%c%u", continues ? ',' : '@', step->site);
         if (step->skip || (i + 1 < length && differ_in_site_only(step, step + 1)))
             continue;
-        for (unsigned p = 0, count = parameter_count(step->pass); p < count; p++)
+        for (unsigned p = 0, count = pass_parameter_count(step->pass); p < count; p++)
             g_string_append_printf(text, "%c%s=%d%s", p ? ',' : '(', step->pass->parameters[p].name,
                                    step->arguments[p], p + 1 == count ? ")" : "");
     }

@@ -68,7 +68,7 @@ bool vet_originals(const Ptxas *ptxas, Baseline *baselines, unsigned count, unsi
         baseline->resources = vet_read(original, baseline->kernel);
         baseline->pinning_is_exact =
             before && after && before->code && after->code &&
-            same_float_instructions(before->code, after->code, vet_sm(ptxas, module));
+            same_float_instructions(before->code, after->code, vet_sm(ptxas->arch, module));
     }
     return original;
 }
@@ -80,15 +80,15 @@ bool vet_limits_registers(const Ptxas *ptxas) {
     return false;
 }
 
-unsigned vet_sm(const Ptxas *ptxas, const Module *module) {
-    const char *number = ptxas->arch ? strchr(ptxas->arch, '_') : NULL;
+unsigned vet_sm(const char *arch, const Module *module) {
+    const char *number = arch ? strchr(arch, '_') : NULL;
     return number ? (unsigned)strtoul(number + 1, NULL, 10) : module->sm;
 }
 
 Reason vet_resources(const Outcome *outcome, unsigned sm, Resources before, Resources after,
                      bool priced) {
     const Function *kernel = outcome->original;
-    Reason reason = occupancy_keeps_launches(kernel, sm, before, after);
+    Reason reason = occupancy_keeps_launches(kernel, before, after);
     if (reason || !priced)
         return reason;
     if (after.spill_bytes > before.spill_bytes)

@@ -21,7 +21,8 @@ PtxasRun *vet_start(const Ptxas *ptxas, const Module *module, const GPtrArray *r
                     const GPtrArray *kernels);
 Resources vet_read(const Assembly *assembly, const Function *kernel);
 bool vet_limits_registers(const Ptxas *ptxas); // `ptxas` may be NULL
-unsigned vet_sm(const Ptxas *ptxas, const Module *module);
+// 90 for "sm_90"; the module's own if `arch` is NULL.
+unsigned vet_sm(const char *arch, const Module *module);
 // Why a rewrite must not stand, or LEGAL. Its price is judged only if `priced`.
 Reason vet_resources(const Outcome *outcome, unsigned sm, Resources before, Resources after,
                      bool priced);

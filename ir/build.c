@@ -106,6 +106,10 @@ Instr *build_move(const Builder *builder, RegId target, Operand source) {
                  operand_plain(source));
 }
 
+void build_clear(const Builder *builder, RegId target) {
+    build_move(builder, target, build_zero(ir_register(builder->function, target)->type));
+}
+
 Operand build_copy(const Builder *builder, Type type, Operand source) {
     RegId target = ir_register_new(builder->function, type);
     build_move(builder, target, source);

@@ -129,3 +129,7 @@ Block **ir_next_edge(const Block *block, Block *const *edge) {
     }
     return block->fallthrough ? &mutable->fallthrough : NULL;
 }
+
+bool ir_ends_thread(const Block *block) {
+    return !ir_next_edge(block, NULL) || (ir_terminator(block) && !block->taken && !block->table);
+}

@@ -211,6 +211,11 @@ static inline bool ir_is_guarded(const Instr *instr) {
     return instr->guard.kind != OPERAND_NONE;
 }
 
+// `instr` may be NULL.
+static inline bool ir_is_fragile(const Instr *instr) {
+    return instr && (instr->flags & INSTR_FRAGILE);
+}
+
 // A guarded write may keep the old contents, and an opaque instruction may read them.
 static inline bool ir_keeps_old_value(const Instr *instr) {
     return ir_is_guarded(instr) || (instr->effects & EFFECT_OPAQUE);
@@ -229,6 +234,8 @@ static inline Operand *ir_next_register(const Instr *instr, const Operand *opera
 
 // The next place after `edge` (NULL: from the start) where `block` names a successor.
 Block **ir_next_edge(const Block *block, Block *const *edge);
+// Whether a thread may end in the block.
+bool ir_ends_thread(const Block *block);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
 #define FOR_EACH_BLOCK(b, function) for (Block *b = (function)->first; b; b = b->next)

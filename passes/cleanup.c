@@ -6,10 +6,6 @@
 
 enum { LONGEST_FORWARD = 16 };
 
-static bool is_fragile(const Instr *instr) {
-    return instr && (instr->flags & INSTR_FRAGILE);
-}
-
 // Where an edge leads once empty blocks are passed over.
 static Block *forward(Block *block) {
     for (unsigned step = 0; step < LONGEST_FORWARD && !block->first && block->fallthrough &&
@@ -26,7 +22,7 @@ static void straighten_edges(Function *function) {
     FOR_EACH_BLOCK (block, function) {
         FOR_EACH_SUCCESSOR (edge, block)
             *edge = forward(*edge);
-        if (block->taken && block->taken == block->fallthrough && !is_fragile(block->last))
+        if (block->taken && block->taken == block->fallthrough && !ir_is_fragile(block->last))
             build_jump(block, block->taken);
     }
 }
@@ -68,7 +64,7 @@ static void join_blocks(Function *function) {
         for (Block *next; (next = block->fallthrough) && next != block && edges_in[next->id] == 1 &&
                           !ir_terminator(block) && !next->pragmas &&
                           next->fallback == block->fallback &&
-                          !belong_apart(block->last, next->first) && !is_fragile(next->first);)
+                          !belong_apart(block->last, next->first) && !ir_is_fragile(next->first);)
             absorb(function, block, next);
 }
 
@@ -77,7 +73,7 @@ static void isolate_fences(Function *function) {
     for (Block *block = function->last; block; block = block->previous)
         for (Instr *instr = block->last, *before; instr; instr = before) {
             before = instr->previous;
-            if (belong_apart(before, instr) && !(is_fragile(before) && is_fragile(instr)))
+            if (belong_apart(before, instr) && !(ir_is_fragile(before) && ir_is_fragile(instr)))
                 ir_block_split(function, block, instr);
         }
 }
@@ -90,7 +86,7 @@ static void tidy_blocks(Analyses *analyses) {
 }
 
 static bool fold_branch(Block *block) {
-    if (!block->taken || is_fragile(block->last))
+    if (!block->taken || ir_is_fragile(block->last))
         return false;
     bool sense = true;
     const Instr *move = value_made_by(condition_root(&block->last->guard, &sense), OP_MOV);

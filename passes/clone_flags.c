@@ -14,25 +14,18 @@ enum { GROUP };
 // Past this many instructions in all the copies, the instruction cache takes back the gain.
 enum { DEFAULT_GROUP = 4, LARGEST_PAYING_CLONE = 4096 };
 
-typedef struct {
-    Region region;
-    Lifter *lifter;
-    Flag flags[MOST_FLAGS];
-    unsigned flag_count;
-} Job;
-
 static bool is_hammock(const Region *step) {
     return branch_of(step->nodes[0]) && step->join && !step->leaves;
 }
 
 static void rewrite(Function *function, void *data) {
-    Job *job = data;
+    FlaggedRegion *job = data;
     lifter_commit(job->lifter, &job->region);
-    version_by_flags(function, &job->region, job->flags, job->flag_count, matrix_sink_multiplies);
+    version_by_flags(function, job, matrix_sink_multiplies);
 }
 
 // Indices that are safe to load on any path go ahead of the branch tree.
-static void lift_safe_loads(PassContext *context, Job *job) {
+static void lift_safe_loads(PassContext *context, FlaggedRegion *job) {
     Slice *slice = lifter_slice(job->lifter);
     FOR_EACH_IN_REGION (instr, &job->region) {
         const Instr *copy;
@@ -44,7 +37,7 @@ static void lift_safe_loads(PassContext *context, Job *job) {
 }
 
 // Spares the tree its reconvergence points.
-static void agree_on_flags(Job *job) {
+static void agree_on_flags(FlaggedRegion *job) {
     Slice *slice = lifter_slice(job->lifter);
     for (Flag *flag = job->flags; flag < job->flags + job->flag_count; flag++) {
         flag->predicate = warp_agree(slice_builder(slice), flag->predicate);
@@ -54,7 +47,7 @@ static void agree_on_flags(Job *job) {
 
 // Takes steps from `from` for as long as their flags can be told at the first one's branch.
 static unsigned gather_flags(PassContext *context, const Chain *chain, unsigned from, unsigned to,
-                             Job *job, Reason *stopped) {
+                             FlaggedRegion *job, Reason *stopped) {
     const Uniformity *uniformity = analyses_uniformity(&context->analyses, ACROSS_WARP);
     unsigned step = from, index = 0;
     for (; step < to; index += chain->steps[step++].count) {
@@ -65,8 +58,8 @@ static unsigned gather_flags(PassContext *context, const Chain *chain, unsigned 
             break;
         slice_keep_operand(lifter_slice(job->lifter), early);
         // The fall-through side is usually the guarded work; let "true" mean that.
-        version_add_flag(context, job->flags, &job->flag_count, operand_not(early),
-                         uniform_branch(uniformity, node), (Assumption){index, false});
+        version_add_flag(context, job, operand_not(early), uniform_branch(uniformity, node),
+                         (Assumption){index, false});
     }
     return step;
 }
@@ -89,7 +82,7 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
     Candidate candidate =
         pass_candidate(context, branch, DEFAULT_GROUP - (int)MIN(context->options->caution, 2), 0);
     unsigned to = MIN(run_end, from + (unsigned)candidate.arguments[GROUP]);
-    Job job = {.region = region_of_steps(chain, from, to)};
+    FlaggedRegion job = {.region = region_of_steps(chain, from, to)};
     job.region.start = branch;
     g_autoptr(Lifter) lifter = job.lifter = lifter_new(context, &job.region, LIFT_ALL_LOADS);
     Reason stopped = LEGAL;

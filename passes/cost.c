@@ -84,6 +84,10 @@ unsigned cost_latency(const Instr *instr) {
                                                          : COST_GLOBAL_LATENCY;
 }
 
+bool cost_is_slow_load(const Instr *instr) {
+    return instr->opcode == OP_LD && cost_latency(instr);
+}
+
 bool cost_load_steers(const Instr *load) {
     const Value *reached[MOST_TRACED];
     unsigned count = 0, visits = 0;

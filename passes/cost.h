@@ -22,6 +22,8 @@ bool cost_ptxas_predicates(const Region *step);
 bool cost_loop_keeps_branches(const Region *loop);
 // How long a result takes to arrive; 0 for what is no load, or comes from the constant bank.
 unsigned cost_latency(const Instr *instr);
+// An ld with such a wait.
+bool cost_is_slow_load(const Instr *instr);
 // Whether a branch or another load waits for the result: it is a flag or an index, not data.
 bool cost_load_steers(const Instr *load);
 // 32-bit registers.

@@ -107,8 +107,8 @@ static RegId anchor(PassContext *context, Job *job, uint64_t key, bool is_double
 
 // A double with bits in its low word fits no instruction, and takes two more to make.
 static bool is_wide_constant(const Instr *instr, const Operand *operand, uint64_t *bits) {
-    if (instr->opcode != OP_FMA || instr->mnemonic->type != TYPE_F64 ||
-        (instr->flags & INSTR_FRAGILE) || value_source(operand)->kind != OPERAND_FLOAT)
+    if (instr->opcode != OP_FMA || instr->mnemonic->type != TYPE_F64 || ir_is_fragile(instr) ||
+        value_source(operand)->kind != OPERAND_FLOAT)
         return false;
     const char *text = value_source(operand)->text;
     double number = float_constant(operand);
@@ -136,13 +136,12 @@ static const Node *before_outermost_loop(const Node *node) {
 
 // Where ptxas is short of registers, or pays again for a base address under a branch.
 static bool pays(PassContext *context, const Region *region, const Job *job) {
-    bool has_multiply = false, guards_shared_access = false;
-    FOR_EACH_IN_REGION (instr, region) {
-        has_multiply |= matrix_is_multiply(instr);
+    bool guards_shared_access = false;
+    FOR_EACH_IN_REGION (instr, region)
         guards_shared_access |= instr->block->unrolled && instr->mnemonic->space == SPACE_SHARED;
-    }
     return job->words.count && job->words.count < MOST_ANCHORS &&
-           ((has_multiply && pass_has_applied(context, NULL)) || guards_shared_access);
+           ((matrix_region_multiplies(region) && pass_has_applied(context, NULL)) ||
+            guards_shared_access);
 }
 
 // Returns whether there is a wide constant, taken or not.

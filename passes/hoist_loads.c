@@ -94,10 +94,6 @@ static void try_load(Job *job, Instr *load, bool may_version, Waits *waits) {
         count_wait(waits, slice_depth(lifter_slice(job->lifter), copy), cost_latency(load));
 }
 
-static bool is_plain_load(const Instr *instr) {
-    return instr->opcode == OP_LD && cost_latency(instr);
-}
-
 static Waits lift_loads(const Chain *chain, unsigned from, unsigned to, Job *job) {
     Waits waits = {0};
     bool may_version = !version_legality(&job->region, ACROSS_COUNT);
@@ -106,7 +102,7 @@ static Waits lift_loads(const Chain *chain, unsigned from, unsigned to, Job *job
         step.start = s == from ? job->region.start : step.start;
         bool splits = !cost_ptxas_predicates(&step);
         FOR_EACH_IN_REGION (instr, &step) {
-            if (is_plain_load(instr))
+            if (cost_is_slow_load(instr))
                 try_load(job, instr, may_version, &waits);
             waits.past_first_stretch |= !instr->next || cost_has_slow_path(instr);
             if (cost_has_slow_path(instr) || (splits && !instr->next))
@@ -119,17 +115,17 @@ static Waits lift_loads(const Chain *chain, unsigned from, unsigned to, Job *job
 static unsigned loaded_words(const Function *function, const Region *step) {
     unsigned words = 0;
     FOR_EACH_IN_REGION (instr, step)
-        words += is_plain_load(instr) ? cost_result_words(function, instr) : 0;
+        words += cost_is_slow_load(instr) ? cost_result_words(function, instr) : 0;
     return words;
 }
 
 // The first load of the step's first block, or else its branch.
 static Instr *first_anchor(const Region *step) {
     FOR_EACH_INSTR (instr, step->nodes[0]->block)
-        if (is_plain_load(instr) && !(instr->flags & INSTR_FRAGILE))
+        if (cost_is_slow_load(instr) && !ir_is_fragile(instr))
             return instr;
     Instr *terminator = ir_terminator(step->nodes[0]->block);
-    return terminator && !(terminator->flags & INSTR_FRAGILE) ? terminator : NULL;
+    return terminator && !ir_is_fragile(terminator) ? terminator : NULL;
 }
 
 // The step after the last whose loads fit, with those before it, into `words` registers.
@@ -165,7 +161,7 @@ static unsigned try_window(PassContext *context, const Chain *chain, unsigned fr
     unsigned words = (unsigned)candidate.arguments[WORDS];
     unsigned to = window_end(context->function, chain, from, words);
     // All the loads lie under one branch: they are better gathered just below it.
-    if (to == from + 1 && !is_plain_load(anchor) && to == chain->count)
+    if (to == from + 1 && !cost_is_slow_load(anchor) && to == chain->count)
         return to;
     Job job = {.region = region_of_steps(chain, from, to), .safe = operand_integer(1)};
     job.region.start = anchor;

@@ -55,7 +55,7 @@ static void convert_instr(const Builder *builder, Instr *instr, Treatment treatm
             result->reg = result->value->reg = ir_register_new(function, type);
             // ptxas turns a guarded load into a branch unless its results already have a value.
             if (treatment == RUN_GUARDED_INTO_FRESH)
-                build_move(&at, result->reg, build_zero(type));
+                build_clear(&at, result->reg);
         }
     if (treatment != RUN_ALWAYS) {
         Operand guard = ir_is_guarded(instr) ? build_and(&at, predicate, instr->guard) : predicate;
@@ -123,7 +123,7 @@ static Reason check_guardable(const Region *region) {
         // ptxas brings the branch back round a guarded collective, and adds a WARPSYNC.
         if (instr->effects & EFFECT_WARP)
             return REASON_COLLECTIVE;
-        if (instr->flags & INSTR_FRAGILE)
+        if (ir_is_fragile(instr))
             return REASON_CONTRACTION;
     }
     return LEGAL;

@@ -220,8 +220,7 @@ static Reason lift_result(Lifter *lifter, const Value *value, unsigned trip, Ope
     if (cost_latency(instr) && lifter->policy != LIFT_ALL_LOADS)
         return REASON_DEPENDS_ON_LOAD;
     // A copy costs nothing to see through, which lets equal work be found.
-    if (value_made_by(value, OP_MOV) && instr->operand_count == 2 &&
-        !(instr->flags & INSTR_FRAGILE)) {
+    if (value_made_by(value, OP_MOV) && instr->operand_count == 2 && !ir_is_fragile(instr)) {
         const Operand *source = &instr->operands[1];
         if (source->kind == OPERAND_REGISTER && source->form == FORM_PLAIN && !source->negated &&
             type_of(lifter, source->reg) == type_of(lifter, value->reg))
@@ -263,7 +262,7 @@ static Reason check_movable(const Instr *instr) {
     unsigned allowed = EFFECT_READS | (is_matrix_load ? EFFECT_WARP | EFFECT_ALIGNED : 0);
     if (instr->effects & ~allowed)
         return REASON_SIDE_EFFECT;
-    if (instr->flags & INSTR_FRAGILE)
+    if (ir_is_fragile(instr))
         return REASON_CONTRACTION;
     if (cost_has_slow_path(instr))
         return REASON_TOO_LONG;

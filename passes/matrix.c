@@ -6,6 +6,13 @@ bool matrix_is_multiply(const Instr *instr) {
     return instr->opcode == OP_MMA || instr->opcode == OP_WMMA_MMA;
 }
 
+bool matrix_region_multiplies(const Region *region) {
+    FOR_EACH_IN_REGION (instr, region)
+        if (matrix_is_multiply(instr))
+            return true;
+    return false;
+}
+
 bool matrix_step_waits_for_loads(const Region *step) {
     bool loads = false;
     for (unsigned i = 1; i < step->count; i++)
@@ -63,7 +70,7 @@ void matrix_sink_multiplies(Version copy) {
         last = copy.blocks[i];
         FOR_EACH_INSTR_SAFE (instr, last)
             // Arithmetic on a result follows its multiply down, and so holds nothing up.
-            if (!(instr->flags & INSTR_FRAGILE) &&
+            if (!ir_is_fragile(instr) &&
                 (matrix_is_multiply(instr) || (!instr->effects && must_follow(&held, instr))))
                 hold(&held, instr);
             else if (must_follow(&held, instr))

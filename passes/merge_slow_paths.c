@@ -135,7 +135,7 @@ static Reason spread_taint(const Job *job, GHashTable *tainted) {
     FOR_EACH_IN_REGION (instr, &job->region) {
         if (instr == job->stop)
             break;
-        if (instr->flags & INSTR_FRAGILE)
+        if (ir_is_fragile(instr))
             return REASON_CONTRACTION;
         bool reads_result = false;
         FOR_EACH_READ (operand, instr)

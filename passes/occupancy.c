@@ -81,8 +81,7 @@ unsigned occupancy_register_limit(const Function *kernel, unsigned registers) {
     return limit;
 }
 
-Reason occupancy_keeps_launches(const Function *kernel, unsigned sm G_GNUC_UNUSED, Resources before,
-                                Resources after) {
+Reason occupancy_keeps_launches(const Function *kernel, Resources before, Resources after) {
     if (after.registers > occupancy_register_limit(kernel, before.registers))
         return REASON_NARROWS_LAUNCH;
     return LEGAL;

@@ -22,5 +22,4 @@ bool occupancy_is_cooperative(const Function *kernel);
 // The most registers with which every launch works that works with `registers`.
 unsigned occupancy_register_limit(const Function *kernel, unsigned registers);
 // Whether every launch that worked with `before` works with `after`.
-Reason occupancy_keeps_launches(const Function *kernel, unsigned sm, Resources before,
-                                Resources after);
+Reason occupancy_keeps_launches(const Function *kernel, Resources before, Resources after);

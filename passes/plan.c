@@ -23,7 +23,7 @@ void plan_add(Plan *plan, Step step) {
 }
 
 bool step_is_valid(const Step *step) {
-    for (unsigned p = 0; !step->skip && p < MAX_PARAMETERS && step->pass->parameters[p].name; p++) {
+    for (unsigned p = 0; !step->skip && p < pass_parameter_count(step->pass); p++) {
         const Parameter *parameter = &step->pass->parameters[p];
         bool listed = false;
         for (unsigned c = 0; c < parameter->choice_count; c++)

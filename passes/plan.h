@@ -26,6 +26,7 @@ typedef struct Pass {
 unsigned pass_count(void);
 const Pass *pass_at(unsigned index);
 const Pass *pass_named(const char *name); // may be NULL
+unsigned pass_parameter_count(const Pass *pass);
 
 // Bit i stands for pass_at(i).
 typedef uint32_t PassSet;

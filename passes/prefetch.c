@@ -30,8 +30,7 @@ static void rewrite(Function *function, void *data) {
         FOR_EACH_WRITE (carried, load->first) {
             next->operands[carried - load->first->operands].reg = carried->reg;
             if (cost_latency(next) == COST_GLOBAL_LATENCY)
-                build_move(&top, carried->reg,
-                           build_zero(ir_register(function, carried->reg)->type));
+                build_clear(&top, carried->reg);
         }
         build_insert(&top, next);
     }
@@ -43,16 +42,13 @@ static void rewrite(Function *function, void *data) {
 // a wait for shared memory, unless big accumulators leave room for few of them.
 static bool pays(const Ahead *ahead, unsigned latency) {
     unsigned global_loads = 0;
-    bool has_multiply = false;
-    FOR_EACH_IN_REGION (instr, &ahead->region) {
+    FOR_EACH_IN_REGION (instr, &ahead->region)
         global_loads += cost_latency(instr) == COST_GLOBAL_LATENCY;
-        has_multiply |= matrix_is_multiply(instr);
-    }
     // In an unrolled loop without branches, ptxas overlaps the loads by itself.
     bool needs_help = ahead->region.nodes[1]->block->unrolled
                           ? cost_loop_keeps_branches(&ahead->region)
                           : ahead->count <= MOST_PAYING_LOADS;
-    return (has_multiply && cost_loop_keeps_branches(&ahead->region)) ||
+    return (matrix_region_multiplies(&ahead->region) && cost_loop_keeps_branches(&ahead->region)) ||
            (latency == COST_GLOBAL_LATENCY && global_loads == ahead->count && needs_help);
 }
 
@@ -65,7 +61,7 @@ static void try_loop(PassContext *context, const Region *region) {
     Reason obstacle = LEGAL;
     bool all_fit = true;
     FOR_EACH_IN_REGION (instr, region) {
-        if (instr->opcode != OP_LD || !cost_latency(instr) || !cost_load_steers(instr))
+        if (!cost_is_slow_load(instr) || !cost_load_steers(instr))
             continue;
         AheadLoad load = {.load = instr};
         Reason reason = ahead_lift(&ahead, &load);

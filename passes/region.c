@@ -54,14 +54,10 @@ bool region_tests_exit(const Region *region, unsigned index) {
                (region_index(region, block->fallthrough) < 0);
 }
 
-static bool ends_thread(const Block *block) {
-    return !ir_next_edge(block, NULL) || (ir_terminator(block) && !block->taken && !block->table);
-}
-
 void region_joins(const Region *region, unsigned *joins) {
     for (unsigned i = region->count; i--;) {
         const Block *block = region->nodes[i]->block;
-        unsigned join = ends_thread(block) ? region->count : 0;
+        unsigned join = ir_ends_thread(block) ? region->count : 0;
         FOR_EACH_SUCCESSOR (edge, block) {
             int target = region_target(region, *edge);
             unsigned other = target < 0 ? region->count : (unsigned)target;
@@ -194,7 +190,7 @@ static void add_block(const ChainWalk *walk, Growth *growth, const Node *node) {
     growth->nodes[growth->node_count++] = node;
     growth->instr_count += walk->blocks[node->index].size;
     step->count++;
-    step->leaves |= ends_thread(node->block);
+    step->leaves |= ir_ends_thread(node->block);
     FOR_EACH_SUCCESSOR (edge, node->block) {
         const Node *next = cfg_node(walk->cfg, *edge);
         unsigned i = 0;

@@ -135,7 +135,7 @@ static Reason check_match(const Match *match) {
     unsigned distance = 0;
     for (const Instr *between = match->first; between != match->last->next;
          between = between->next) {
-        if (between->flags & INSTR_FRAGILE)
+        if (ir_is_fragile(between))
             return REASON_CONTRACTION;
         if (++distance > FARTHEST_APART)
             return REASON_TOO_LONG;

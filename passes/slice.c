@@ -244,8 +244,7 @@ void slice_emit(Slice *slice, const Builder *at) {
         // ptxas turns a guarded load into a branch unless its results already have a value.
         if (ir_is_guarded(entry->instr))
             FOR_EACH_WRITE (result, entry->instr)
-                build_move(&builder, result->reg,
-                           build_zero(ir_register(at->function, result->reg)->type));
+                build_clear(&builder, result->reg);
         build_insert(&builder, ir_instr_copy(at->function, entry->instr));
     }
 }

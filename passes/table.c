@@ -22,6 +22,13 @@ const Pass *pass_named(const char *name) {
     return NULL;
 }
 
+unsigned pass_parameter_count(const Pass *pass) {
+    unsigned count = 0;
+    while (count < MAX_PARAMETERS && pass->parameters[count].name)
+        count++;
+    return count;
+}
+
 PassSet pass_set_named(const char *name) {
     PassSet set = 0;
     for (unsigned i = 0; i < pass_count(); i++)

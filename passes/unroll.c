@@ -26,9 +26,7 @@ typedef struct {
 
 static Body survey(PassContext *context, const Region *region) {
     Body body = {.branches = region->count > 1};
-    FOR_EACH_IN_REGION (instr, region)
-        body.feeds_multiplies |= matrix_is_multiply(instr);
-    body.feeds_multiplies &= !cost_loop_keeps_branches(region);
+    body.feeds_multiplies = matrix_region_multiplies(region) && !cost_loop_keeps_branches(region);
     g_autoptr(Lifter) lifter = lifter_new(context, region, LIFT_ALL_LOADS);
     FOR_EACH_IN_REGION (instr, region) {
         body.branches |= cost_has_slow_path(instr);

@@ -8,20 +8,13 @@
 enum { CONDITIONS };
 enum { LARGEST_PAYING_GROWTH = 2048 };
 
-typedef struct {
-    Region region;
-    Lifter *lifter;
-    Flag flags[MOST_FLAGS];
-    unsigned flag_count;
-} Job;
-
 static void rewrite(Function *function, void *data) {
-    Job *job = data;
+    FlaggedRegion *job = data;
     lifter_emit(job->lifter, &job->region);
-    version_by_flags(function, &job->region, job->flags, job->flag_count, NULL);
+    version_by_flags(function, job, NULL);
 }
 
-static void find_flags(PassContext *context, Job *job) {
+static void find_flags(PassContext *context, FlaggedRegion *job) {
     const Region *region = &job->region;
     for (unsigned i = 0; i < region->count; i++) {
         const Instr *branch = branch_of(region->nodes[i]);
@@ -32,8 +25,7 @@ static void find_flags(PassContext *context, Job *job) {
             lift_operand(job->lifter, &branch->guard, 0, &early))
             continue;
         Across agreement = version_agreement(context, region, &assumption, 1);
-        version_add_flag(context, job->flags, &job->flag_count, operand_not(early),
-                         agreement <= ACROSS_WARP, assumption);
+        version_add_flag(context, job, operand_not(early), agreement <= ACROSS_WARP, assumption);
     }
 }
 
@@ -58,7 +50,7 @@ static void try_loop(PassContext *context, const Region *region) {
     if (region->count == 1)
         return;
     g_autoptr(Lifter) lifter = lifter_new(context, region, LIFT_NO_LOADS);
-    Job job = {.region = *region, .lifter = lifter};
+    FlaggedRegion job = {.region = *region, .lifter = lifter};
     find_flags(context, &job);
     if (!job.flag_count)
         return;

@@ -2,18 +2,15 @@
 
 #include "ir/arena.h"
 
-static bool is_fragile(const Instr *instr) {
-    return instr && (instr->flags & INSTR_FRAGILE);
-}
-
 // A fragile stretch may be copied whole, but not cut, and its branches must stay as they are.
 static bool cuts_fragile_stretch(const Region *region) {
-    if (region->start && is_fragile(region->start) && is_fragile(region->start->previous))
+    if (region->start && ir_is_fragile(region->start) && ir_is_fragile(region->start->previous))
         return true;
     for (unsigned i = 0; i < region->count; i++) {
         const Block *block = region->nodes[i]->block;
-        if (is_fragile(block->last) &&
-            (ir_terminator(block) || (block->fallthrough && is_fragile(block->fallthrough->first))))
+        if (ir_is_fragile(block->last) &&
+            (ir_terminator(block) ||
+             (block->fallthrough && ir_is_fragile(block->fallthrough->first))))
             return true;
     }
     return false;
@@ -139,25 +136,28 @@ void version_dispatch(const Builder *builder, Operand predicate, bool uniform, B
         builder->block->last->flags |= INSTR_DISPATCH;
 }
 
-bool version_add_flag(PassContext *context, Flag *flags, unsigned *count, Operand predicate,
-                      bool uniform, Assumption branch) {
-    Flag *flag = flags;
-    while (flag < flags + *count && flag->predicate.reg != predicate.reg)
+bool version_add_flag(PassContext *context, FlaggedRegion *flagged, Operand predicate, bool uniform,
+                      Assumption branch) {
+    Flag *flags = flagged->flags, *flag = flags;
+    while (flag < flags + flagged->flag_count && flag->predicate.reg != predicate.reg)
         flag++;
     if (flag == flags + MOST_FLAGS)
         return false;
-    if (flag == flags + *count) {
+    if (flag == flags + flagged->flag_count) {
         *flag = (Flag){predicate, uniform, g_array_new(FALSE, FALSE, sizeof(Assumption))};
         pass_own(context, flag->branches, (GDestroyNotify)g_array_unref);
-        ++*count;
+        flagged->flag_count++;
     }
     branch.taken ^= flag->predicate.negated != predicate.negated;
     g_array_append_val(flag->branches, branch);
     return true;
 }
 
-void version_by_flags(Function *function, const Region *region, const Flag *flags, unsigned count,
+void version_by_flags(Function *function, const FlaggedRegion *flagged,
                       void (*finish)(Version copy)) {
+    const Region *region = &flagged->region;
+    const Flag *flags = flagged->flags;
+    unsigned count = flagged->flag_count;
     Block *head = region->nodes[0]->block;
     const Instr *origin =
         branch_of(region->nodes[g_array_index(flags[0].branches, Assumption, 0).index]);

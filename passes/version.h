@@ -1,6 +1,7 @@
 // Copies of a region, and the branches that choose between them. Copies share their registers.
 #pragma once
 
+#include "passes/lift.h"
 #include "passes/region.h"
 
 // Blocks in the region's order. Edges to the region's old first block are back edges.
@@ -52,11 +53,18 @@ typedef struct {
 } Flag;
 
 enum { MOST_FLAGS = 6 };
+
+typedef struct {
+    Region region;
+    Lifter *lifter; // computes the predicates
+    Flag flags[MOST_FLAGS];
+    unsigned flag_count;
+} FlaggedRegion;
 // Adds a branch that goes as `branch` says when `predicate` is true, to the flag with the same
 // register if there is one. False if that would take more than MOST_FLAGS.
-bool version_add_flag(PassContext *context, Flag *flags, unsigned *count, Operand predicate,
-                      bool uniform, Assumption branch);
+bool version_add_flag(PassContext *context, FlaggedRegion *flagged, Operand predicate, bool uniform,
+                      Assumption branch);
 // Replaces the region by one copy for each pattern of the flags, under a tree of branches.
 // `finish`, which may be NULL, is given each copy.
-void version_by_flags(Function *function, const Region *region, const Flag *flags, unsigned count,
+void version_by_flags(Function *function, const FlaggedRegion *flagged,
                       void (*finish)(Version copy));

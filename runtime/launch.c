@@ -46,12 +46,6 @@ void launch_add_value(Launch *launch, const void *value, size_t bytes) {
     g_ptr_array_add(launch->arguments, g_byte_array_append(g_byte_array_new(), value, bytes));
 }
 
-void launch_add_pointer(Launch *launch, unsigned buffer) {
-    Pointer pointer = {.argument = launch->arguments->len, .buffer = buffer};
-    g_array_append_val(launch->pointers, pointer);
-    launch_add_value(launch, &(uint64_t){0}, sizeof(uint64_t));
-}
-
 static uint32_t xorshift32(uint32_t *state) {
     *state ^= *state << 13;
     *state ^= *state >> 17;

@@ -58,8 +58,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launch, launch_free)
 
 // Returns the buffer's index. `contents` is copied; NULL means zeros.
 unsigned launch_add_buffer(Launch *launch, const char *name, const void *contents, uint64_t bytes);
-// These two each add an argument.
-void launch_add_pointer(Launch *launch, unsigned buffer);
+// Adds an argument.
 void launch_add_value(Launch *launch, const void *value, size_t bytes);
 
 GBytes *buffer_contents(const Buffer *buffer, GError **error);

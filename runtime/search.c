@@ -164,7 +164,7 @@ static void copy_steps(Plan *plan, const Candidate *source, const Pass *pass, in
 // Each other value of one argument at a time: at `only`, or if that is NULL throughout the pass.
 static void propose_arguments(Search *search, const Candidate *parent, const Pass *pass,
                               const Offer *only) {
-    for (int p = 0; p < MAX_PARAMETERS && pass->parameters[p].name; p++) {
+    for (int p = 0; p < (int)pass_parameter_count(pass); p++) {
         for (unsigned c = 0; c < pass->parameters[p].choice_count; c++) {
             int value = pass->parameters[p].choices[c];
             if (!only) {

@@ -203,9 +203,8 @@ static void judge_build(Tuner *tuner, Build *build, const Plan *plan) {
         return;
     }
     Resources after = vet_read(assembly, tuner->kernel);
-    unsigned sm = vet_sm(tuner->options->ptxas, tuner->kernel->module);
     const Build *twin = g_hash_table_lookup(tuner->by_code, kernel->code);
-    if (occupancy_keeps_launches(tuner->kernel, sm, tuner->before, after) != LEGAL) {
+    if (occupancy_keeps_launches(tuner->kernel, tuner->before, after) != LEGAL) {
         build->state = CANDIDATE_OVERSIZED;
     } else if (twin) {
         build->state = twin->state == CANDIDATE_MEASURED ? CANDIDATE_REPEATED : twin->state;

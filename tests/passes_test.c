@@ -42,7 +42,7 @@ static void add_argument(Plan *plan, PassSet passes, const char *word) {
     for (unsigned i = 0; i < pass_count(); i++) {
         Step step = {.pass = pass_at(i), .site = EVERY_SITE};
         bool takes_it = false;
-        for (unsigned p = 0; p < MAX_PARAMETERS && step.pass->parameters[p].name; p++) {
+        for (unsigned p = 0; p < pass_parameter_count(step.pass); p++) {
             const Parameter *parameter = &step.pass->parameters[p];
             bool is_named = g_str_has_prefix(word, parameter->name);
             step.arguments[p] = is_named ? (int)strtol(strchr(word, '=') + 1, NULL, 10)

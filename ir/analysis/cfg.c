@@ -85,7 +85,7 @@ static void find_post_dominators(Cfg *cfg, GArray *edges) {
     for (unsigned i = 0; i < cfg->count; i++) {
         const Block *block = cfg->nodes[i].block;
         GraphEdge edge = {exit, i};
-        if (!ir_next_edge(block, NULL) || (ir_terminator(block) && !block->taken && !block->table))
+        if (ir_ends_thread(block))
             g_array_append_val(edges, edge);
     }
     g_autofree unsigned *dominator = dominators_of(cfg->count + 1, edges, exit);

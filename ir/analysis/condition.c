@@ -3,15 +3,11 @@
 enum { LONGEST_TRACE = 32 };
 
 static const struct {
-    const char *stem;
     Compare opposite, mirror;
 } compares[] = {
-    [COMPARE_EQ] = {"setp.eq", COMPARE_NE, COMPARE_EQ},
-    [COMPARE_NE] = {"setp.ne", COMPARE_EQ, COMPARE_NE},
-    [COMPARE_LT] = {"setp.lt", COMPARE_GE, COMPARE_GT},
-    [COMPARE_LE] = {"setp.le", COMPARE_GT, COMPARE_GE},
-    [COMPARE_GT] = {"setp.gt", COMPARE_LE, COMPARE_LT},
-    [COMPARE_GE] = {"setp.ge", COMPARE_LT, COMPARE_LE},
+    [COMPARE_EQ] = {COMPARE_NE, COMPARE_EQ}, [COMPARE_NE] = {COMPARE_EQ, COMPARE_NE},
+    [COMPARE_LT] = {COMPARE_GE, COMPARE_GT}, [COMPARE_LE] = {COMPARE_GT, COMPARE_GE},
+    [COMPARE_GT] = {COMPARE_LE, COMPARE_LT}, [COMPARE_GE] = {COMPARE_LT, COMPARE_LE},
 };
 
 // The one register that a predicate is a copy or a negation of, or NULL.
@@ -60,8 +56,4 @@ bool condition_comparison(const Operand *predicate, bool sense, Comparison *comp
 Comparison condition_swapped(Comparison comparison) {
     return (Comparison){comparison.right, comparison.left, compares[comparison.compare].mirror,
                         comparison.type};
-}
-
-const char *condition_stem(Compare compare) {
-    return compares[compare].stem;
 }

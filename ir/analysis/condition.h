@@ -18,5 +18,3 @@ bool condition_comparison(const Operand *predicate, bool sense, Comparison *comp
 // Likewise for the result of a setp.
 bool condition_of_setp(const Instr *setp, bool sense, Comparison *comparison);
 Comparison condition_swapped(Comparison comparison);
-// "setp.lt", for instance.
-const char *condition_stem(Compare compare);

@@ -3,7 +3,7 @@
 #include "ir/arena.h"
 
 static bool has_effect(const Instr *instr) {
-    return (instr->effects & ~EFFECT_READS) || (instr->flags & INSTR_FRAGILE);
+    return (instr->effects & ~EFFECT_READS) || ir_is_fragile(instr);
 }
 
 bool liveness_needs(const Instr *instr) {

@@ -87,7 +87,7 @@ Plan *random_plan(GRand *random) {
     Plan *plan = plan_new(ELSEWHERE_FORCE);
     for (unsigned i = 0; i < pass_count(); i++) {
         Step step = {.pass = pass_at(i), .site = EVERY_SITE, .skip = g_rand_int(random) % 4 == 0};
-        for (unsigned p = 0; p < MAX_PARAMETERS && step.pass->parameters[p].name; p++) {
+        for (unsigned p = 0; p < pass_parameter_count(step.pass); p++) {
             const Parameter *parameter = &step.pass->parameters[p];
             step.arguments[p] = parameter->choices[g_rand_int(random) % parameter->choice_count];
         }
