@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "engine/settings.h"
+#include "toolchain/ptxas_command.h"
 
 static void print_error(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
 static void print_error(const char *format, va_list arguments) {
@@ -166,10 +167,13 @@ void arguments_clear(Arguments *arguments) {
 }
 
 Ptxas *cli_ptxas(const Arguments *arguments, GError **error) {
-    Ptxas *ptxas = ptxas_find(arguments->ptxas, error);
-    if (ptxas) {
-        ptxas->arch = g_strdup(arguments->arch);
-        ptxas->options = g_strdupv(arguments->ptxas_options);
+    g_autoptr(Ptxas) found = ptxas_find(arguments->ptxas, error);
+    if (!found)
+        return NULL;
+    g_auto(PtxasCommand) command = ptxas_command_read(found->path, arguments->ptxas_options);
+    if (arguments->arch) {
+        g_free(command.ptxas->arch);
+        command.ptxas->arch = g_strdup(arguments->arch);
     }
-    return ptxas;
+    return g_steal_pointer(&command.ptxas);
 }

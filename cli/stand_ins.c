@@ -134,8 +134,8 @@ static GPtrArray *assemblers_for(const Request *request, const char *virtual_arc
         if (!g_shell_parse_argv(*line, NULL, &words, NULL) || !words[1] ||
             strcmp(words[0], virtual_arch) != 0)
             continue;
-        PtxasCommand command = ptxas_command_read(words + 1);
-        g_autoptr(Ptxas) ptxas = command.ptxas;
+        g_auto(PtxasCommand) command = ptxas_command_read(words[1], words + 2);
+        Ptxas *ptxas = command.ptxas;
         if (!command.optimises) {
             g_ptr_array_set_size(assemblers, 0);
             break;
@@ -149,7 +149,7 @@ static GPtrArray *assemblers_for(const Request *request, const char *virtual_arc
             g_free(ptxas->path);
             ptxas->path = path;
         }
-        g_ptr_array_add(assemblers, g_steal_pointer(&ptxas));
+        g_ptr_array_add(assemblers, g_steal_pointer(&command.ptxas));
     }
     return assemblers;
 }
@@ -241,30 +241,30 @@ int stand_in_for_ptxas(char **argv, const char *real) {
     g_autofree char *program = real_ptxas(&request, real, &error);
     if (!program)
         return cli_fail(error);
-    argv[0] = program;
-    if (step_has(argv, "--version") || step_has(argv, "-V")) {
+    g_auto(PtxasCommand) command = ptxas_command_read(program, argv + 1);
+    char **words = command.words;
+    if (step_has(words, "--version") || step_has(words, "-V")) {
         // Triton keys its cache by this text.
         g_autofree char *fingerprint = launcher_fingerprint(&request);
-        status = run_to_end(argv);
+        status = run_to_end(words);
         printf("Through %s\n", fingerprint);
         return status;
     }
 
-    PtxasCommand command = ptxas_command_read(argv);
-    g_autoptr(GPtrArray) assemblers = g_ptr_array_new_with_free_func((GDestroyNotify)ptxas_free);
+    g_autoptr(GPtrArray) assemblers = g_ptr_array_new();
     g_ptr_array_add(assemblers, command.ptxas);
     if (command.input_count > 1)
         fprintf(stderr, "ptxopt: warning: several inputs to one ptxas are not rewritten\n");
-    const char *input = argv[command.input];
+    const char *input = words[command.input];
     g_autoptr(GString) text = command.input_count == 1 && command.optimises
                                   ? rewrite_file(&request, input, input, assemblers)
                                   : NULL;
-    g_autofree char *rewritten = NULL;
     if (text) {
-        rewritten = in_place ? g_strdup(input) : new_memory_file(&error);
+        char *rewritten = in_place ? g_strdup(input) : new_memory_file(&error);
+        g_free(words[command.input]);
+        words[command.input] = rewritten;
         if (!rewritten || !cli_write(rewritten, text->str, text->len, &error))
             return cli_fail(error);
-        argv[command.input] = rewritten;
     }
-    return launcher_exec(argv, NULL);
+    return launcher_exec(words, NULL);
 }

@@ -3,4 +3,8 @@ librewriter_la_SOURCES += \
 	toolchain/dry_run.c toolchain/dry_run.h \
 	toolchain/ptxas_command.c toolchain/ptxas_command.h \
 	toolchain/locate.c toolchain/locate.h \
+	toolchain/options_file.c toolchain/options_file.h \
+	toolchain/process.c toolchain/process.h \
+	toolchain/ptxas_report.c toolchain/ptxas_report.h \
+	toolchain/write_all.c toolchain/write_all.h \
 	toolchain/ptxas.c toolchain/ptxas.h

@@ -2,28 +2,35 @@
 #include "toolchain/ptxas.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "toolchain/cubin.h"
 #include "toolchain/locate.h"
+#include "toolchain/process.h"
+#include "toolchain/ptxas_command.h"
+#include "toolchain/ptxas_report.h"
+#include "toolchain/write_all.h"
 
-// ptxas finds file i as descriptor FIRST_DESCRIPTOR + i.
 enum { FILE_INPUT, FILE_ENTRIES, FILE_CUBIN, FILE_LOG, FILE_COUNT };
-enum { FIRST_DESCRIPTOR = 3, MAX_QUOTED_LINES = 8 };
+enum { MAX_QUOTED_LINES = 8 };
 #define INPUT_PATH "/proc/self/fd/3"
 #define ENTRIES_PATH "/proc/self/fd/4"
 #define CUBIN_PATH "/proc/self/fd/5"
 
 struct PtxasRun {
     GPtrArray *arguments;
+    char **kernels; // NULL for all
     int files[FILE_COUNT];
-    GPid child;
-    GError *error;
+    Process *child;
+    GError *error; // of any domain; ptxas_finish gives it ours
+    bool is_exhausted;
+    void (*on_exhaustion)(const char *message);
 };
+
+G_DEFINE_QUARK(ptxopt_ptxas_error, ptxas_error)
 
 Ptxas *ptxas_find(const char *path, GError **error) {
     char *found = path ? g_find_program_in_path(path) : locate_tool("ptxas");
@@ -46,6 +53,45 @@ void ptxas_free(Ptxas *ptxas) {
     g_free(ptxas);
 }
 
+bool ptxas_limits_registers(const Ptxas *ptxas) {
+    if (!ptxas)
+        return false;
+    g_auto(PtxasCommand) command = ptxas_command_read(ptxas->path, ptxas->options);
+    return command.limits_registers;
+}
+
+// Takes `cause`. What went wrong outside ptxas says nothing about the PTX.
+static void pass_on(GError *cause, GError **error) {
+    if (cause->domain != PTXAS_ERROR) {
+        cause->domain = PTXAS_ERROR;
+        cause->code = PTXAS_ERROR_BROKEN;
+    }
+    g_propagate_error(error, cause);
+}
+
+// The help quotes each value that --gpu-name allows, and no other GPU.
+GArray *ptxas_known_gpus(const Ptxas *ptxas, GError **error) {
+    enum { LAST_SM = 999 };
+    GError *cause = NULL;
+    int status = 0;
+    g_autofree char *help =
+        process_output((char *[]){ptxas->path, "--help", NULL}, NULL, true, &status, &cause);
+    if (!help || !process_succeeded(ptxas->path, status, &cause)) {
+        pass_on(cause, error);
+        return NULL;
+    }
+    g_autoptr(GArray) gpus = g_array_new(false, false, sizeof(unsigned));
+    for (unsigned sm = 0; sm <= LAST_SM; sm++) {
+        g_autofree char *quoted = g_strdup_printf("'sm_%u'", sm);
+        if (strstr(help, quoted))
+            g_array_append_val(gpus, sm);
+    }
+    if (gpus->len)
+        return g_steal_pointer(&gpus);
+    g_set_error(error, PTXAS_ERROR, PTXAS_ERROR_BROKEN, "%s --help lists no GPU", ptxas->path);
+    return NULL;
+}
+
 void assembly_free(Assembly *assembly) {
     if (!assembly)
         return;
@@ -54,28 +100,17 @@ void assembly_free(Assembly *assembly) {
     g_free(assembly);
 }
 
-static void kernel_report_free(void *data) {
-    KernelReport *report = data;
-    g_bytes_unref(report->code);
-    g_free(report);
-}
-
 static void fail_from_errno(PtxasRun *run) {
-    if (!run->error)
-        g_set_error(&run->error, G_FILE_ERROR, g_file_error_from_errno(errno),
-                    "cannot run ptxas: %s", g_strerror(errno));
+    if (run->error)
+        return;
+    run->is_exhausted = errno == EFBIG || errno == ENOSPC;
+    g_set_error(&run->error, G_FILE_ERROR, g_file_error_from_errno(errno),
+                "cannot make a file for ptxas: %s", g_strerror(errno));
 }
 
 static void fill(PtxasRun *run, int file, const char *text, size_t length) {
-    while (length && !run->error) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(run->files[file], text, length));
-        if (written < 0) {
-            fail_from_errno(run);
-            return;
-        }
-        text += written;
-        length -= (size_t)written;
-    }
+    if (!run->error && !write_all(run->files[file], text, length, SIGXFSZ))
+        fail_from_errno(run);
 }
 
 static GBytes *contents(PtxasRun *run, int file) {
@@ -91,21 +126,23 @@ static void add_argument(PtxasRun *run, const char *argument) {
 }
 
 static void spawn(PtxasRun *run) {
-    const int targets[] = {FIRST_DESCRIPTOR + FILE_INPUT, FIRST_DESCRIPTOR + FILE_ENTRIES,
-                           FIRST_DESCRIPTOR + FILE_CUBIN};
     int log = run->files[FILE_LOG];
+    const int files[] = {
+        PROCESS_NULL,          log, log, run->files[FILE_INPUT], run->files[FILE_ENTRIES],
+        run->files[FILE_CUBIN]};
+    const ProcessSetup setup = {.command = (char *const *)run->arguments->pdata,
+                                .files = files,
+                                .file_count = G_N_ELEMENTS(files)};
     if (!run->error && (ftruncate(log, 0) != 0 || lseek(log, 0, SEEK_SET) != 0))
         fail_from_errno(run);
     if (!run->error)
-        g_spawn_async_with_pipes_and_fds(
-            NULL, (const char *const *)run->arguments->pdata, NULL,
-            G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL, -1, log, log,
-            run->files, targets, G_N_ELEMENTS(targets), &run->child, NULL, NULL, NULL, &run->error);
+        run->child = process_start(&setup, &run->error);
 }
 
 PtxasRun *ptxas_start(const Ptxas *ptxas, const char *default_arch, const char *text, size_t length,
                       const char *const *kernels) {
     PtxasRun *run = g_new0(PtxasRun, 1);
+    run->on_exhaustion = ptxas->on_exhaustion;
     for (int i = 0; i < FILE_COUNT; i++) {
         run->files[i] = memfd_create("ptxopt", MFD_CLOEXEC);
         if (run->files[i] < 0)
@@ -116,19 +153,23 @@ PtxasRun *ptxas_start(const Ptxas *ptxas, const char *default_arch, const char *
     run->arguments = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(run->arguments, NULL);
     add_argument(run, ptxas->path);
-    for (char **option = ptxas->options; option && *option; option++)
+    // The build's own --entry or --output-file must not reach this run.
+    g_auto(PtxasCommand) build = ptxas_command_read(ptxas->path, ptxas->options);
+    for (char **option = build.ptxas->options; *option; option++)
         add_argument(run, *option);
     const char *arch = ptxas->arch ? ptxas->arch : default_arch;
+    arch = arch ? arch : build.ptxas->arch;
     if (arch) {
         add_argument(run, "--gpu-name");
         add_argument(run, arch);
     }
     if (kernels && *kernels) {
+        run->kernels = g_strdupv((char **)kernels);
         // Thousands of mangled names would not fit on a command line.
-        for (const char *const *name = kernels; *name; name++) {
-            g_autofree char *line = g_strdup_printf("--entry %s\n", *name);
-            fill(run, FILE_ENTRIES, line, strlen(line));
-        }
+        g_autoptr(GString) entries = g_string_new(NULL);
+        for (const char *const *name = kernels; *name; name++)
+            g_string_append_printf(entries, "--entry %s\n", *name);
+        fill(run, FILE_ENTRIES, entries->str, entries->len);
         add_argument(run, "--options-file=" ENTRIES_PATH);
     }
     add_argument(run, "--verbose");
@@ -140,75 +181,83 @@ PtxasRun *ptxas_start(const Ptxas *ptxas, const char *default_arch, const char *
 
 // What ptxas printed.
 static char *await(PtxasRun *run, int *status) {
-    if (!run->error && TEMP_FAILURE_RETRY(waitpid(run->child, status, 0)) < 0)
-        fail_from_errno(run);
+    if (run->child)
+        process_finish(g_steal_pointer(&run->child), status, &run->error);
     g_autoptr(GBytes) log = contents(run, FILE_LOG);
     size_t size = g_bytes_get_size(log);
     return g_strndup(size ? g_bytes_get_data(log, NULL) : "", size);
 }
 
-static void fail_from_log(PtxasRun *run, char **lines, int status) {
-    g_autoptr(GString) message = g_string_new(NULL);
+static GString *complaints(char **lines) {
+    GString *message = g_string_new(NULL);
     for (unsigned quoted = 0; *lines && quoted < MAX_QUOTED_LINES; lines++) {
         if (**lines && **lines != ' ' && !g_str_has_prefix(*lines, "ptxas info"))
             g_string_append_printf(message, "%s%s", quoted++ ? "\n" : "", *lines);
     }
     g_string_replace(message, " " INPUT_PATH ",", ":", 0);
     g_string_replace(message, INPUT_PATH, "the module", 0);
-    if (message->len)
-        g_set_error_literal(&run->error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED, message->str);
-    else if (!g_spawn_check_wait_status(status, &run->error))
-        g_prefix_error(&run->error, "ptxas: ");
+    return message;
 }
 
-// The 12 of "12 bytes smem", given " bytes smem"; 0 if the line has no such figure.
-static unsigned figure(const char *line, const char *unit) {
-    const char *digits = strstr(line, unit);
-    if (!digits)
-        return 0;
-    while (digits > line && g_ascii_isdigit(digits[-1]))
-        digits--;
-    return (unsigned)g_ascii_strtoull(digits, NULL, 10);
+static bool says(const char *log, const char *pattern) {
+    return g_regex_match_simple(pattern, log, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
 }
 
-// The figures of a kernel, and the spills of the functions that it calls, follow its name.
-static GHashTable *read_reports(char **lines, GHashTable *code) {
-    static const char heading[] = "Compiling entry function '";
-    GHashTable *kernels =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, kernel_report_free);
-    KernelReport *report = NULL;
-    for (; *lines; lines++) {
-        const char *start = strstr(*lines, heading);
-        if (start) {
-            start += strlen(heading);
-            char *name = g_strndup(start, strcspn(start, "'"));
-            GBytes *section = g_hash_table_lookup(code, name);
-            report = g_new0(KernelReport, 1);
-            report->code = section ? g_bytes_ref(section) : g_bytes_new(NULL, 0);
-            g_hash_table_insert(kernels, name, report);
-        } else if (report && strstr(*lines, " bytes stack frame")) {
-            report->spill_bytes +=
-                figure(*lines, " bytes spill stores") + figure(*lines, " bytes spill loads");
-        } else if (report && strstr(*lines, ": Used ")) {
-            report->registers = figure(*lines, " registers");
-            report->shared_bytes = figure(*lines, " bytes smem");
-        }
+static void fail_from_log(PtxasRun *run, const char *log, char **lines, int status) {
+    const char *program = run->arguments->pdata[0];
+    g_autoptr(GString) message = complaints(lines);
+    if (says(log, "Memory allocation failure|std::bad_alloc|failed to map segment")) {
+        run->is_exhausted = true;
+        g_set_error(&run->error, PTXAS_ERROR, PTXAS_ERROR_BROKEN, "%s ran out of memory", program);
+    } else if (process_signal(status) || !message->len) {
+        run->is_exhausted = process_signal(status) == SIGXFSZ;
+        process_succeeded(program, status, &run->error);
+    } else if (!says(log, "^ptxas.* (error|fatal) *: ")) {
+        g_set_error(&run->error, PTXAS_ERROR, PTXAS_ERROR_BROKEN, "%s failed: %s", program,
+                    message->str);
+    } else {
+        bool blames_command = says(log, "^ptxas fatal *: (Unknown option|.* for option '|"
+                                        ".*options file|.*could not be opened|Stray |argument "
+                                        "expected|.*expected a number)");
+        g_set_error_literal(&run->error, PTXAS_ERROR,
+                            blames_command ? PTXAS_ERROR_BROKEN : PTXAS_ERROR_REJECTED,
+                            message->str);
     }
-    return kernels;
+}
+
+static void require_kernel(PtxasRun *run, GHashTable *reports, const char *name) {
+    const KernelReport *report = g_hash_table_lookup(reports, name);
+    if (!run->error && (!report || !g_bytes_get_size(report->code)))
+        g_set_error(&run->error, PTXAS_ERROR, PTXAS_ERROR_BROKEN,
+                    report ? "ptxas wrote no code for %s" : "ptxas's report leaves out %s", name);
 }
 
 static Assembly *read_assembly(PtxasRun *run, char **lines) {
     g_autoptr(GBytes) cubin = contents(run, FILE_CUBIN);
     g_autoptr(GHashTable) code = cubin_code_sections(cubin);
-    if (!code) {
-        if (!run->error)
-            g_set_error(&run->error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED, "%s wrote no cubin",
-                        (const char *)run->arguments->pdata[0]);
+    if (!code && !run->error)
+        g_set_error(&run->error, PTXAS_ERROR, PTXAS_ERROR_BROKEN, "%s wrote no cubin",
+                    (const char *)run->arguments->pdata[0]);
+    g_autoptr(GHashTable) reports = run->error ? NULL : ptxas_report_read(lines, &run->error);
+    if (!reports)
         return NULL;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, reports);
+    for (void *name, *report; g_hash_table_iter_next(&each, &name, &report);) {
+        GBytes *section = g_hash_table_lookup(code, name);
+        ((KernelReport *)report)->code = section ? g_bytes_ref(section) : g_bytes_new(NULL, 0);
     }
+
+    for (char **name = run->kernels; name && *name; name++)
+        require_kernel(run, reports, *name);
+    g_autoptr(GPtrArray) all = run->kernels ? NULL : cubin_symbols(cubin, CUBIN_KERNELS);
+    for (unsigned i = 0; all && i < all->len; i++)
+        require_kernel(run, reports, all->pdata[i]);
+    if (run->error)
+        return NULL;
     Assembly *assembly = g_new0(Assembly, 1);
     assembly->cubin = g_steal_pointer(&cubin);
-    assembly->kernels = read_reports(lines, code);
+    assembly->kernels = g_steal_pointer(&reports);
     return assembly;
 }
 
@@ -224,16 +273,20 @@ Assembly *ptxas_finish(PtxasRun *run, GError **error) {
     }
     g_auto(GStrv) lines = g_strsplit(log, "\n", -1);
     if (!run->error && status != 0)
-        fail_from_log(run, lines, status);
+        fail_from_log(run, log, lines, status);
     Assembly *assembly = run->error ? NULL : read_assembly(run, lines);
 
+    run->is_exhausted |= g_error_matches(run->error, G_FILE_ERROR, G_FILE_ERROR_NOMEM);
+    if (run->error && run->is_exhausted && run->on_exhaustion)
+        run->on_exhaustion(run->error->message);
     if (run->error)
-        g_propagate_error(error, run->error);
+        pass_on(run->error, error);
     for (int i = 0; i < FILE_COUNT; i++) {
         if (run->files[i] >= 0)
             close(run->files[i]);
     }
     g_ptr_array_unref(run->arguments);
+    g_strfreev(run->kernels);
     g_free(run);
     return assembly;
 }

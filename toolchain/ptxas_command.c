@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-typedef enum { KEEP, DROP, ARCH, LEVEL, DEBUG } Role;
+#include "toolchain/options_file.h"
+
+typedef enum { KEEP, DROP, ARCH, LEVEL, DEBUG, LINE_INFO, LIMIT } Role;
 
 typedef struct {
     const char *name, *alias;
@@ -11,24 +13,34 @@ typedef struct {
 } Option;
 
 // Only these options matter, or have a value that could be taken for an input file.
-static const Option options[] = {
-    {"--output-file", "-o", true, DROP},     {"--entry", "-e", true, DROP},
-    {"--verbose", "-v", false, DROP},        {"--gpu-name", "-arch", true, ARCH},
-    {"--opt-level", "-O", true, LEVEL},      {"--device-debug", "-g", false, DEBUG},
+static const Option known_options[] = {
+    {"--output-file", "-o", true, DROP},
+    {"--entry", "-e", true, DROP},
+    {"--verbose", "-v", false, DROP},
+    {"--suppress-debug-info", "-suppress-debug-info", false, DROP},
+    {"--gpu-name", "-arch", true, ARCH},
+    {"--opt-level", "-O", true, LEVEL},
+    {"--device-debug", "-g", false, DEBUG},
+    {"--generate-line-info", "-lineinfo", false, LINE_INFO},
     {"--options-file", "-optf", true, KEEP},
+    {"--maxrregcount", "-maxrregcount", true, LIMIT},
+    {"--device-function-maxrregcount", "-func-maxrregcount", true, LIMIT},
+    {"--maxntid", "-maxntid", true, LIMIT},
+    {"--minnctapersm", "-minnctapersm", true, LIMIT},
+    {"--compile-as-tools-patch", "-astoolspatch", false, LIMIT},
 };
 
 // Sets `value` where it is part of the word.
 static const Option *find_option(const char *word, const char **value) {
-    g_autofree char *name = g_strndup(word, strcspn(word, "="));
-    *value = word[strlen(name)] ? word + strlen(name) + 1 : NULL;
+    const char *equals = strchr(word, '=');
+    *value = equals ? equals + 1 : NULL;
     if (g_str_has_prefix(word, "-O") && g_ascii_isdigit(word[2])) {
-        name[2] = '\0';
         *value = word + 2;
+        word = "-O";
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
-        if (strcmp(name, options[i].name) == 0 || strcmp(name, options[i].alias) == 0)
-            return &options[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(known_options); i++) {
+        if (option_is(word, known_options[i].name, known_options[i].alias))
+            return &known_options[i];
     }
     return NULL;
 }
@@ -45,10 +57,22 @@ static void set_arch(PtxasCommand *command, const char *arch) {
     command->ptxas->arch = g_strconcat("sm", number, NULL);
 }
 
-PtxasCommand ptxas_command_read(char *const *words) {
-    PtxasCommand command = {.ptxas = g_new0(Ptxas, 1), .optimises = true};
+static char **whole_command(const char *program, char *const *options) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add(words, program ? program : "ptxas");
+    g_auto(GStrv) expanded = options ? options_expand(options) : NULL;
+    if (expanded)
+        g_strv_builder_addv(words, (const char **)expanded);
+    return g_strv_builder_end(words);
+}
+
+PtxasCommand ptxas_command_read(const char *program, char *const *options) {
+    char **words = whole_command(program, options);
+    PtxasCommand command = {.words = words, .ptxas = g_new0(Ptxas, 1)};
     command.ptxas->path = g_strdup(words[0]);
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
+    bool seen[LIMIT + 1] = {false};
+    bool is_level_zero = false;
     for (int i = 1; words[i]; i++) {
         const char *value = NULL;
         const Option *option = find_option(words[i], &value);
@@ -61,13 +85,24 @@ PtxasCommand ptxas_command_read(char *const *words) {
         if (option && option->has_value && !value && words[i + 1])
             value = words[++i];
         Role role = option ? option->role : KEEP;
+        seen[role] = true;
         if (role == ARCH && value)
             set_arch(&command, value);
-        if (role == DEBUG || (role == LEVEL && g_strcmp0(value, "0") == 0))
-            command.optimises = false;
-        for (; role != DROP && role != ARCH && first <= i; first++)
+        if (role == LEVEL && value)
+            is_level_zero = g_ascii_strtoull(value, NULL, 0) == 0;
+        for (; role != DROP && role != ARCH && role != LINE_INFO && first <= i; first++)
             g_strv_builder_add(kept, words[first]);
     }
+    // -g implies it, and the two together draw a warning that -Werror makes an error.
+    if (seen[LINE_INFO] && !seen[DEBUG])
+        g_strv_builder_add(kept, "--generate-line-info");
+    command.optimises = !seen[DEBUG] && !is_level_zero;
+    command.limits_registers = seen[LIMIT];
     command.ptxas->options = g_strv_builder_end(kept);
     return command;
+}
+
+void ptxas_command_clear(PtxasCommand *command) {
+    g_strfreev(command->words);
+    ptxas_free(command->ptxas);
 }

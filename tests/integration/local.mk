@@ -11,6 +11,7 @@ INTEGRATION_TESTS = \
 	tests/integration/nvcc.sh \
 	tests/integration/nvrtc.sh \
 	tests/integration/options.sh \
+	tests/integration/options_files.sh \
 	tests/integration/output.sh \
 	tests/integration/stand_in.sh \
 	tests/integration/tarball.sh \

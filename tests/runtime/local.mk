@@ -16,6 +16,7 @@ RUNTIME_UNIT_TESTS = \
 	tests/runtime/compare_test \
 	tests/runtime/launch_test \
 	tests/runtime/profile_test \
+	tests/runtime/ptxas_test \
 	tests/runtime/search_test \
 	tests/runtime/tuning_test
 check_PROGRAMS += $(RUNTIME_UNIT_TESTS)
@@ -23,6 +24,7 @@ TESTS += $(RUNTIME_UNIT_TESTS)
 tests_runtime_compare_test_LDADD = $(ORACLE_LIBS)
 tests_runtime_launch_test_LDADD = $(ORACLE_LIBS)
 tests_runtime_profile_test_LDADD = $(ORACLE_LIBS)
+tests_runtime_ptxas_test_LDADD = $(ORACLE_LIBS)
 tests_runtime_search_test_LDADD = $(ORACLE_LIBS)
 tests_runtime_tuning_test_LDADD = $(ORACLE_LIBS)
 
