@@ -9,6 +9,8 @@
 #include "config.h"
 #include "toolchain/dry_run.h"
 #include "toolchain/locate.h"
+#include "toolchain/nvcc_options.h"
+#include "toolchain/options_file.h"
 
 typedef enum { NOT_A_TOOL, NVCC, CLANG, PTXAS, CCACHE } Tool;
 
@@ -148,10 +150,10 @@ static bool redirect_nvcc(DryRun *run, char **nvcc, GStrvBuilder *extra, GError 
     g_autofree char *new_path = g_strconcat(folder, ":", path, NULL);
     g_autofree char *libdevice_option = g_strconcat("--libdevice-directory=", libdevice, NULL);
     g_strv_builder_add(extra, "--dont-use-profile");
-    if (libdevice && !step_has_option(nvcc, "-ldir", "--libdevice-directory"))
+    if (libdevice && !nvcc_has_option(nvcc, "--libdevice-directory", "-ldir"))
         g_strv_builder_add(extra, libdevice_option);
     // CMake learns where the toolkit is from these lines.
-    if (step_has_option(nvcc, "-v", "--verbose"))
+    if (nvcc_has_option(nvcc, "--verbose", "-v"))
         fputs(run->variables->str, stderr);
     set_variable(run, CICC_VARIABLE, real);
     set_variable(run, "CICC_PATH", folder);
@@ -194,23 +196,26 @@ static void separate_cache(DryRun *run, const Request *request) {
 }
 
 // `command` is `compiler`, or ccache and then `compiler`.
-static Status launch(const Request *request, char **command, char **compiler) {
-    Tool tool = *compiler ? tool_named(*compiler) : NOT_A_TOOL;
+static Status launch(const Request *request, Tool tool, char **command, char **compiler) {
+    g_autoptr(GError) error = NULL;
     g_autoptr(DryRun) run = NULL;
     if (tool == NVCC || tool == CLANG)
-        run = tool == NVCC ? dry_run_nvcc(compiler) : dry_run_clang(compiler);
+        run = tool == NVCC ? dry_run_nvcc(compiler, &error) : dry_run_clang(compiler, &error);
+    if (error)
+        return cli_fail(error);
     const char *clang_ptxas = run && tool == CLANG ? survey_clang(run) : NULL;
     // With nothing to rewrite, or a fault in the command, the compiler speaks for itself.
     if (!run || (tool == NVCC ? !survey_nvcc(run) : !clang_ptxas))
         return launcher_exec(command, NULL);
 
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autoptr(GError) error = NULL;
     g_strv_builder_addv(words, (const char **)command);
     if (tool == NVCC ? !redirect_nvcc(run, compiler, words, &error)
                      : !redirect_clang(run, clang_ptxas, words, &error))
         return cli_fail(error);
     separate_cache(run, request);
+    g_autofree char *id = g_strdup_printf("%d", getpid());
+    set_variable(run, LAUNCHER_VARIABLE, id);
     g_auto(GStrv) redirected = g_strv_builder_end(words);
     return launcher_exec(redirected, run->environment);
 }
@@ -227,10 +232,16 @@ int launch_compiler(char **argv, int compiler) {
     Status status = launcher_request(&request);
     if (status != STATUS_DONE)
         return status;
+    int own = tool_named(*command) == CCACHE;
+    Tool tool = command[own] ? tool_named(command[own]) : NOT_A_TOOL;
+    // An options file that is a pipe could not serve both the dry run and the real one.
+    bool drained = false;
+    g_auto(GStrv) expanded = tool == NVCC ? options_expand(command, &drained) : NULL;
+    command = drained ? expanded : command;
     // A dry run is not ours to change. Nor is the run of another launcher, which happens where the
     // compiler is itself a script round ptxopt.
-    if (step_has_option(command, "-dryrun", "--dryrun") ||
-        (g_getenv(CICC_VARIABLE) && step_has(command, "--dont-use-profile")))
+    if (tool == NVCC && (nvcc_has_option(command, "--dryrun", "-dryrun") ||
+                         (g_getenv(CICC_VARIABLE) && step_has(command, "--dont-use-profile"))))
         return launcher_exec(command, NULL);
-    return launch(&request, command, command + (tool_named(*command) == CCACHE));
+    return launch(&request, tool, command, command + own);
 }

@@ -9,6 +9,7 @@
 #define OPTIONS_VARIABLE "PTXOPT_OPTIONS"
 // From the launcher to the stand-ins.
 #define CICC_VARIABLE "PTXOPT_REAL_CICC"
+#define LAUNCHER_VARIABLE "PTXOPT_LAUNCHER_PID"
 #define PTXAS_VARIABLE "PTXOPT_REAL_PTXAS"
 #define STEPS_VARIABLE "PTXOPT_PTXAS_STEPS" // a quoted ptxas command a line, after "compute_XX"
 

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "toolchain/nvcc_options.h"
+#include "toolchain/process.h"
+
 void dry_run_free(DryRun *run) {
     if (!run)
         return;
@@ -26,6 +29,10 @@ static void read_line(DryRun *run, char *line) {
     if (!is_nvcc && !g_str_has_prefix(line, " \""))
         return;
     line += is_nvcc ? strlen("#$ ") : 0;
+    // nvcc only echoes these, in quotes that are no part of them. The real run inherits them.
+    if (g_str_has_prefix(line, NVCC_PREPEND_VARIABLE "=") ||
+        g_str_has_prefix(line, NVCC_APPEND_VARIABLE "="))
+        return;
     size_t name_length = strspn(line, G_CSET_A_2_Z G_CSET_DIGITS "_");
     char **step = NULL;
     if (name_length && line[name_length] == '=') {
@@ -39,15 +46,15 @@ static void read_line(DryRun *run, char *line) {
 }
 
 // The compiler's standard input is /dev/null, so that a source on ours is left for the real run.
-static DryRun *ask(GStrvBuilder *words) {
-    g_auto(GStrv) command = g_strv_builder_end(words);
-    g_autofree char *log = NULL;
+static DryRun *ask(char *const *command, const char *option, char *const *environment,
+                   GError **error) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, command[0], option, NULL);
+    g_strv_builder_addv(builder, (const char **)command + 1);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
     int status = 0;
-    if (!g_spawn_sync(NULL, command, NULL,
-                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL |
-                          G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
-                      NULL, NULL, NULL, &log, &status, NULL) ||
-        status != 0)
+    g_autofree char *log = process_output(words, environment, false, &status, error);
+    if (!log || !process_succeeded(command[0], status, process_signal(status) ? error : NULL))
         return NULL;
     DryRun *run = g_new0(DryRun, 1);
     run->environment = g_get_environ();
@@ -59,24 +66,19 @@ static DryRun *ask(GStrvBuilder *words) {
     return run;
 }
 
-DryRun *dry_run_nvcc(char *const *command) {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, command[0], "--dryrun", NULL);
-    for (command++; *command; command++) {
-        // nvcc writes the file of --time even in a dry run.
-        if (!step_has_option((char *[]){*command, NULL}, "-time", "--time"))
-            g_strv_builder_add(words, *command);
-        else if (!strchr(*command, '=') && command[1])
-            command++;
+DryRun *dry_run_nvcc(char *const *command, GError **error) {
+    g_auto(GStrv) environment = g_get_environ();
+    // nvcc writes the file of --time even in a dry run. The last one that is named wins.
+    if (nvcc_has_option(command, "--time", "-time")) {
+        const char *flags = g_getenv(NVCC_APPEND_VARIABLE);
+        g_autofree char *untimed = g_strconcat(flags ? flags : "", " --time=/dev/null", NULL);
+        environment = g_environ_setenv(environment, NVCC_APPEND_VARIABLE, untimed, true);
     }
-    return ask(words);
+    return ask(command, "--dryrun", environment, error);
 }
 
-DryRun *dry_run_clang(char *const *command) {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, command[0], "-###", NULL);
-    g_strv_builder_addv(words, (const char **)command + 1);
-    return ask(words);
+DryRun *dry_run_clang(char *const *command, GError **error) {
+    return ask(command, "-###", NULL, error);
 }
 
 bool step_runs(char *const *step, const char *program) {
@@ -95,13 +97,4 @@ int step_value(char *const *step, const char *option) {
 
 bool step_has(char *const *step, const char *word) {
     return g_strv_contains((const char *const *)step, word);
-}
-
-bool step_has_option(char *const *step, const char *name, const char *alias) {
-    for (; *step; step++) {
-        g_autofree char *option = g_strndup(*step, strcspn(*step, "="));
-        if (strcmp(option, name) == 0 || strcmp(option, alias) == 0)
-            return true;
-    }
-    return false;
 }

@@ -10,9 +10,10 @@ typedef struct {
     GPtrArray *steps;   // GStrv, in order
 } DryRun;
 
-// These return NULL if the compiler cannot be run or rejects the command.
-DryRun *dry_run_nvcc(char *const *command);
-DryRun *dry_run_clang(char *const *command);
+// These return NULL if the compiler rejects the command, and with an error if it cannot be run or
+// is killed.
+DryRun *dry_run_nvcc(char *const *command, GError **error);
+DryRun *dry_run_clang(char *const *command, GError **error);
 void dry_run_free(DryRun *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DryRun, dry_run_free)
 
@@ -21,5 +22,3 @@ bool step_runs(char *const *step, const char *program);
 // The index of the word after the last `option`; 0 if there is none.
 int step_value(char *const *step, const char *option);
 bool step_has(char *const *step, const char *word);
-// Either name, alone or with "=value".
-bool step_has_option(char *const *step, const char *name, const char *alias);

@@ -3,6 +3,7 @@ librewriter_la_SOURCES += \
 	toolchain/dry_run.c toolchain/dry_run.h \
 	toolchain/ptxas_command.c toolchain/ptxas_command.h \
 	toolchain/locate.c toolchain/locate.h \
+	toolchain/nvcc_options.c toolchain/nvcc_options.h \
 	toolchain/options_file.c toolchain/options_file.h \
 	toolchain/process.c toolchain/process.h \
 	toolchain/ptxas_report.c toolchain/ptxas_report.h \

@@ -44,10 +44,15 @@ bool option_is(const char *word, const char *name, const char *alias) {
     return strcmp(option, name) == 0 || strcmp(option, alias) == 0;
 }
 
-static bool add_words(GStrvBuilder *to, char *const *words, unsigned depth);
+typedef struct {
+    GStrvBuilder *words;
+    bool drained;
+} Expansion;
+
+static bool add_words(Expansion *to, char *const *words, unsigned depth);
 
 // Names are relative to the working folder, in a nested file too.
-static bool add_files(GStrvBuilder *to, const char *list, unsigned depth) {
+static bool add_files(Expansion *to, const char *list, unsigned depth) {
     g_auto(GStrv) paths = list && depth < MAX_NESTING ? split(list, ",", false) : NULL;
     for (char **path = paths; path && *path; path++) {
         g_autofree char *text = NULL;
@@ -55,11 +60,12 @@ static bool add_files(GStrvBuilder *to, const char *list, unsigned depth) {
             g_file_get_contents(*path, &text, NULL, NULL) ? split(text, " \t\r\n", true) : NULL;
         if (!words || !add_words(to, words, depth + 1))
             return false;
+        to->drained |= !g_file_test(*path, G_FILE_TEST_IS_REGULAR);
     }
     return paths != NULL;
 }
 
-static bool add_words(GStrvBuilder *to, char *const *words, unsigned depth) {
+static bool add_words(Expansion *to, char *const *words, unsigned depth) {
     for (; *words; words++) {
         if (option_is(*words, "--options-file", "-optf")) {
             const char *equals = strchr(*words, '=');
@@ -67,14 +73,19 @@ static bool add_words(GStrvBuilder *to, char *const *words, unsigned depth) {
                 return false;
             continue;
         }
-        g_strv_builder_add(to, *words);
+        g_strv_builder_add(to->words, *words);
         if (option_forwards_next(*words) && words[1])
-            g_strv_builder_add(to, *++words);
+            g_strv_builder_add(to->words, *++words);
     }
     return true;
 }
 
-char **options_expand(char *const *words) {
+char **options_expand(char *const *words, bool *drained) {
     g_autoptr(GStrvBuilder) expanded = g_strv_builder_new();
-    return add_words(expanded, words, 0) ? g_strv_builder_end(expanded) : g_strdupv((char **)words);
+    Expansion expansion = {.words = expanded};
+    if (!add_words(&expansion, words, 0))
+        return g_strdupv((char **)words);
+    if (drained)
+        *drained = expansion.drained;
+    return g_strv_builder_end(expanded);
 }

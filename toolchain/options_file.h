@@ -5,8 +5,9 @@
 #include <stdbool.h>
 
 // `words`, with each --options-file replaced by what its files hold. If any cannot be read, a copy
-// of `words`: the tool will say what is wrong.
-char **options_expand(char *const *words);
+// of `words`: the tool will say what is wrong. `drained` may be NULL; it is set if a file was one
+// that cannot be read twice, such as a pipe.
+char **options_expand(char *const *words, bool *drained);
 // The words of a variable such as NVCC_APPEND_FLAGS; none if `value` is NULL or malformed.
 char **options_of_variable(const char *value);
 // Whether the word after this one is for another tool, as after -Xptxas.

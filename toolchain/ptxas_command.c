@@ -60,7 +60,7 @@ static void set_arch(PtxasCommand *command, const char *arch) {
 static char **whole_command(const char *program, char *const *options) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add(words, program ? program : "ptxas");
-    g_auto(GStrv) expanded = options ? options_expand(options) : NULL;
+    g_auto(GStrv) expanded = options ? options_expand(options, NULL) : NULL;
     if (expanded)
         g_strv_builder_addv(words, (const char **)expanded);
     return g_strv_builder_end(words);

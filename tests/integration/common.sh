@@ -5,7 +5,7 @@ set -eu
 top=$(cd "$(dirname "$0")/../.." && pwd)
 build=$PWD
 PATH=$build:$PATH
-unset PTXOPT_OPTIONS MAKEFLAGS MAKELEVEL
+unset PTXOPT_OPTIONS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS MAKEFLAGS MAKELEVEL
 scratch=$(mktemp -d)
 trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -68,6 +68,20 @@ is_rewritten() {
 
 is_original() {
     has "$1" 'selp\.[ub]32'
+}
+
+# Writes ./spy, a ptxas that adds its arguments to ./asked.
+make_spy() {
+    printf '#!/bin/sh\necho "$*" >>"%s/asked"\nexec "%s" "$@"\n' "$PWD" "$(command -v ptxas)" >spy
+    chmod +x spy
+}
+
+was_vetted_with() {
+    grep -e --verbose asked >vetting
+    for option; do
+        has vetting "(^| )$option "
+    done
+    rm asked
 }
 
 json_is() {

@@ -51,13 +51,10 @@ exits 0 ptxopt nvcc -arch=sm_90 -cubin plain.ptx
 has err 'warning: a \.ptx input is assembled as it is'
 
 # The ptxas that vets the rewrite is given the build's own options.
-printf '#!/bin/sh\necho "$*" >>"%s/asked"\nexec "%s" "$@"\n' "$PWD" "$(command -v ptxas)" >spy
-chmod +x spy
+make_spy
 exits 0 ptxopt --ptxas ./spy --json nvcc -cubin count.cu -gencode arch=compute_80,code=sm_86 \
     -maxrregcount 40 --fmad=false -Xptxas -O2
-for option in -maxrregcount=40 '--fmad false' -O2 '--gpu-name sm_86'; do
-    has asked " ?$option "
-done
+was_vetted_with -maxrregcount=40 '--fmad false' -O2 '--gpu-name sm_86'
 cp err out
 json_is '[.file, .functions[0].changed]' '["count.compute_80.ptx",true]'
 

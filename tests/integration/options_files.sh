@@ -4,15 +4,7 @@
 . "$(dirname "$0")/common.sh"
 requires ptxas nvcc
 
-printf '#!/bin/sh\necho "$*" >>"%s/asked"\nexec "%s" "$@"\n' "$PWD" "$(command -v ptxas)" >spy
-chmod +x spy
-was_vetted_with() {
-    grep -e --verbose asked >vetting
-    for option; do
-        has vetting " ?$option "
-    done
-    rm asked
-}
+make_spy
 
 echo '"-maxrreg"count=40' >'a cap'
 printf '%s\r\n' '-optf a\ cap' '--gpu-name sm_90' >outer
