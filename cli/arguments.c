@@ -1,15 +1,18 @@
 // Command lines, and the messages that end a command.
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "engine/settings.h"
 #include "toolchain/ptxas_command.h"
 
+#define ERROR_PREFIX "ptxopt: error: "
+
 static void print_error(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
 static void print_error(const char *format, va_list arguments) {
     g_autofree char *message = g_strdup_vprintf(format, arguments);
-    fprintf(stderr, "ptxopt: error: %s\n", message);
+    fprintf(stderr, ERROR_PREFIX "%s\n", message);
 }
 
 Status cli_error(const char *format, ...) {
@@ -34,6 +37,11 @@ Status cli_fail(const GError *error) {
         return cli_error("%s", error->message);
     fprintf(stderr, "%s%s", error->message, g_str_has_suffix(error->message, "\n") ? "" : "\n");
     return STATUS_FAILED;
+}
+
+void cli_give_up(const char *message) {
+    fprintf(stderr, ERROR_PREFIX "%s\n", message);
+    _exit(STATUS_FAILED);
 }
 
 enum { SHARED_COUNT = 6 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <unistd.h>
 
 #include "ir/ir.h"
 #include "toolchain/ptxas.h"
@@ -73,9 +74,17 @@ Ptxas *cli_ptxas(const Arguments *arguments, GError **error);
 Status cli_usage_error(const char *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
 Status cli_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
 Status cli_fail(const GError *error); // a message that has "error: " in it already is left as it is
+// Prints an error and exits, for when memory or room has run out. Allocates nothing.
+_Noreturn void cli_give_up(const char *message);
 
 // Replaces `path` whole or not at all, whatever signal comes. NULL and "-" are standard output.
 bool cli_write(const char *path, const char *text, size_t length, GError **error);
+// Whether writing to `path` would replace something.
+bool cli_output_has_contents(const char *path);
+// Makes others wait who would also read, extend and replace `path`, until it goes out of scope.
+typedef int OutputLock;
+OutputLock cli_lock_output(const char *path);
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(OutputLock, close, -1)
 GString *cli_json_dump(const json_t *document);
 // Takes `document`.
 bool cli_write_json(const char *path, json_t *document, GError **error);

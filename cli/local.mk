@@ -9,7 +9,7 @@ libcli_la_SOURCES += cli/session.c cli/session.h cli/capture.c cli/check.c cli/p
 libcli_la_LIBADD = libruntime.la librewriter.la
 
 bin_PROGRAMS += ptxopt
-ptxopt_SOURCES = cli/main.c
+ptxopt_SOURCES = cli/main.c cli/out_of_memory.c
 ptxopt_LDADD = libcli.la
 
 # Found from the program's own place (locate_private), so it does not follow --libdir.

@@ -1,5 +1,6 @@
 // Chooses the command.
 #include <locale.h>
+#include <signal.h>
 #include <string.h>
 
 #include "cli/commands.h"
@@ -22,9 +23,20 @@ static int first_operand(char **argv) {
     return i;
 }
 
+static void carry_on(int signal G_GNUC_UNUSED) {
+}
+
+static void set_up_signals(void) {
+    // Past `ulimit -f`, a write is to fail. Unlike SIG_IGN, a handler does not pass to a compiler.
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = carry_on, .sa_flags = SA_RESTART}, NULL);
+    // If whoever started us ignores this, the status of each child would be thrown away.
+    signal(SIGCHLD, SIG_DFL);
+}
+
 int main(int argc, char **argv) {
     // The user's locale is ignored, so that output is the same everywhere.
     setlocale(LC_CTYPE, "C.UTF-8");
+    set_up_signals();
 
     g_autofree char *called = g_path_get_basename(argv[0]);
     if (strcmp(called, "cicc") == 0)

@@ -4,29 +4,20 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "toolchain/write_all.h"
 
 enum { MAX_LINKS = 40, PERMISSION_BITS = 0777, NEW_FILE_MODE = 0666 };
 
 // The functions below leave the cause of a failure in errno.
-static bool write_all(int file, const char *text, size_t length) {
-    while (length) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(file, text, length));
-        if (written < 0)
-            return false;
-        text += written;
-        length -= (size_t)written;
-    }
-    return true;
-}
-
 static bool write_and_close(int file, const char *text, size_t length) {
     if (file < 0)
         return false;
-    bool written = write_all(file, text, length);
+    bool written = write_all(file, text, length, SIGXFSZ);
     return close(file) == 0 && written;
 }
 
@@ -80,15 +71,32 @@ static bool write_named(const char *path, const char *text, size_t length) {
     return write_and_close(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), text, length);
 }
 
+static bool is_standard_output(const char *path) {
+    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+bool cli_output_has_contents(const char *path) {
+    struct stat old;
+    return !is_standard_output(path) && stat(path, &old) == 0 &&
+           (S_ISDIR(old.st_mode) || (S_ISREG(old.st_mode) && old.st_size));
+}
+
+// The file itself is replaced, so the lock is on its folder.
+OutputLock cli_lock_output(const char *path) {
+    g_autofree char *name = is_standard_output(path) ? NULL : final_name(path);
+    g_autofree char *folder = name ? g_path_get_dirname(name) : NULL;
+    int lock = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (lock >= 0)
+        TEMP_FAILURE_RETRY(flock(lock, LOCK_EX));
+    return lock;
+}
+
 bool cli_write(const char *path, const char *text, size_t length, GError **error) {
-    // Past `ulimit -f`, write() is to fail rather than end the process.
-    void (*on_file_size)(int) = signal(SIGXFSZ, SIG_IGN);
-    bool is_standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    bool is_standard = is_standard_output(path);
     fflush(stdout);
-    bool done =
-        is_standard ? write_all(STDOUT_FILENO, text, length) : write_named(path, text, length);
+    bool done = is_standard ? write_all(STDOUT_FILENO, text, length, SIGXFSZ)
+                            : write_named(path, text, length);
     int cause = errno;
-    signal(SIGXFSZ, on_file_size);
     if (!done)
         g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause),
                     "%s: error: cannot write: %s", is_standard ? "<stdout>" : path,

@@ -132,6 +132,8 @@ void request_clear(Request *request) {
 Status request_run(const Request *request, Job *job) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Ptxas) ptxas = request->no_ptxas ? NULL : cli_ptxas(&request->arguments, &error);
+    if (ptxas)
+        ptxas->on_exhaustion = cli_give_up;
     gint64 start = g_get_monotonic_time();
     job->module = error ? NULL : parse_file(request->arguments.files[0], &error);
     if (!job->module)

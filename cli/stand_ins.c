@@ -12,9 +12,8 @@
 #include "parser/parse.h"
 #include "toolchain/dry_run.h"
 #include "toolchain/locate.h"
+#include "toolchain/process.h"
 #include "toolchain/ptxas_command.h"
-
-enum { SIGNAL_STATUS_BASE = 128 };
 
 // A file in memory that child programs can open by name.
 static char *new_memory_file(GError **error) {
@@ -80,7 +79,9 @@ static GString *rewrite_file(Request *request, const char *path, const char *lab
     g_autoptr(GError) error = NULL;
     g_auto(Job) job = {0};
     gint64 start = g_get_monotonic_time();
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, &error);
+    if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOMEM))
+        cli_give_up(error->message);
     if (!file || !g_mapped_file_get_length(file))
         return NULL;
     job.module =
@@ -93,6 +94,8 @@ static GString *rewrite_file(Request *request, const char *path, const char *lab
     }
     job.parse_microseconds = g_get_monotonic_time() - start;
 
+    FOR_EACH_IN (Ptxas, assembler, assemblers)
+        assembler->on_exhaustion = cli_give_up;
     const Ptxas *ptxas = assemblers->pdata[0];
     g_free(request->settings->arch);
     request->settings->arch = g_strdup(ptxas->arch);
@@ -154,15 +157,13 @@ static GPtrArray *assemblers_for(const Request *request, const char *virtual_arc
     return assemblers;
 }
 
-// The status that a shell would give.
+// The command's own status, unless it could not run or was killed.
 static int run_to_end(char **command) {
     g_autoptr(GError) error = NULL;
     int status = 0;
-    if (!g_spawn_sync(NULL, command, NULL,
-                      G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL,
-                      NULL, NULL, &status, &error))
-        return cli_fail(error);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS_BASE + WTERMSIG(status);
+    if (process_run(&(ProcessSetup){.command = command}, &status, &error) && WIFSIGNALED(status))
+        process_succeeded(command[0], status, &error);
+    return error ? (int)cli_fail(error) : WEXITSTATUS(status);
 }
 
 // "conv.compute_90.ptx", as nvcc --keep would call the file.
@@ -183,10 +184,18 @@ static bool copy_file(const char *from, const char *to, GError **error) {
     return g_file_get_contents(from, &text, &length, error) && cli_write(to, text, length, error);
 }
 
+// The launcher has become the compiler, which leaves its tools running when it is killed.
+static void end_with_launcher(void) {
+    const char *id = g_getenv(LAUNCHER_VARIABLE);
+    if (id)
+        process_end_with((GPid)g_ascii_strtoll(id, NULL, 10));
+}
+
 int stand_in_for_cicc(char **argv) {
     g_autofree char *real = g_strdup(g_getenv(CICC_VARIABLE));
     if (!real || !g_getenv(STEPS_VARIABLE))
         return cli_usage_error(NULL, "this cicc is for 'ptxopt nvcc' to run");
+    end_with_launcher();
     argv[0] = real;
     int output_index = step_value(argv, "-o");
     int arch_index = step_value(argv, "-arch");
@@ -233,6 +242,7 @@ static char *real_ptxas(const Request *request, const char *named, GError **erro
 int stand_in_for_ptxas(char **argv, const char *real) {
     // Clang's input is a temporary file, which it goes on to embed in the program.
     bool in_place = g_str_has_suffix(argv[0], "/clang-ptxas");
+    end_with_launcher();
     g_auto(Request) request = {0};
     Status status = launcher_request(&request);
     if (status != STATUS_DONE)

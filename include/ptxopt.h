@@ -2,6 +2,11 @@
 //
 // No function prints or exits, and there is no shared state. Any number of threads may call
 // ptxopt_rewrite at once, also with the same options, while none changes those options.
+//
+// No signal handler is installed. Child processes have ended when a call returns, and are killed if
+// the host dies first; the host must not ignore SIGCHLD or reap children that are not its own. A
+// limit on file size raises no signal: ptxas then cannot be asked, and the log says so. If memory
+// runs out in the host, GLib prints a message and aborts it.
 #ifndef PTXOPT_H
 #define PTXOPT_H
 

@@ -1,21 +1,17 @@
 #include "runtime/capture.h"
 
 #include <errno.h>
-#include <gio/gio.h>
 #include <glib/gstdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "engine/fingerprint.h"
+#include "toolchain/process.h"
 
 struct Scratch {
     char *path;
-    GSubprocess *sweeper;
+    Cleanup *sweeper;
 };
-
-static void leave_terminal(void *data G_GNUC_UNUSED) {
-    setsid();
-}
 
 Scratch *scratch_new(const char *parent, GError **error) {
     g_autoptr(Scratch) scratch = g_new0(Scratch, 1);
@@ -26,13 +22,8 @@ Scratch *scratch_new(const char *parent, GError **error) {
         stored_fail(error, "%s: error: cannot make a folder in it: %s", parent, g_strerror(errno));
         return NULL;
     }
-    // A capture can fill gigabytes. The sweeper's input closes even when this process is killed.
-    g_autoptr(GSubprocessLauncher) launcher =
-        g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDIN_PIPE);
-    g_subprocess_launcher_set_child_setup(launcher, leave_terminal, NULL, NULL);
-    scratch->sweeper =
-        g_subprocess_launcher_spawn(launcher, error, "/bin/sh", "-c",
-                                    "read -r _; command -p rm -rf -- \"$0\"", scratch->path, NULL);
+    // A capture can fill gigabytes, so it goes even if this process is killed.
+    scratch->sweeper = cleanup_new("command -p rm -rf -- \"$1\"", scratch->path, error);
     if (!scratch->sweeper)
         g_rmdir(scratch->path);
     return scratch->sweeper ? g_steal_pointer(&scratch) : NULL;
@@ -45,11 +36,8 @@ const char *scratch_path(const Scratch *scratch) {
 void scratch_free(Scratch *scratch) {
     if (!scratch)
         return;
-    if (scratch->sweeper) {
-        g_output_stream_close(g_subprocess_get_stdin_pipe(scratch->sweeper), NULL, NULL);
-        g_subprocess_wait(scratch->sweeper, NULL, NULL);
-        g_object_unref(scratch->sweeper);
-    }
+    if (scratch->sweeper)
+        cleanup_run(scratch->sweeper);
     g_free(scratch->path);
     g_free(scratch);
 }
@@ -81,22 +69,19 @@ static bool write_request(const CaptureRequest *request, const char *folder, GEr
 }
 
 static bool run_program(const CaptureRequest *request, const char *folder, GError **error) {
-    g_autoptr(GSubprocessLauncher) launcher = g_subprocess_launcher_new(
-        G_SUBPROCESS_FLAGS_STDIN_INHERIT | G_SUBPROCESS_FLAGS_INHERIT_FDS);
-    g_subprocess_launcher_setenv(launcher, "CUDA_INJECTION64_PATH", request->library, true);
-    g_subprocess_launcher_setenv(launcher, CAPTURE_VARIABLE, folder, true);
-    if (request->output_to_stderr)
-        g_subprocess_launcher_take_stdout_fd(launcher, dup(STDERR_FILENO));
-    g_autoptr(GSubprocess) program =
-        g_subprocess_launcher_spawnv(launcher, (const char *const *)request->program, error);
-    if (!program || !g_subprocess_wait(program, NULL, error))
-        return false;
-    if (g_subprocess_get_if_signaled(program))
-        return stored_fail(error, "%s was ended by a signal: %s", request->program[0],
-                           g_strsignal(g_subprocess_get_term_sig(program)));
-    return g_subprocess_get_successful(program) ||
-           stored_fail(error, "%s failed with status %d", request->program[0],
-                       g_subprocess_get_exit_status(program));
+    g_auto(GStrv) environment = g_get_environ();
+    environment = g_environ_setenv(environment, "CUDA_INJECTION64_PATH", request->library, true);
+    environment = g_environ_setenv(environment, CAPTURE_VARIABLE, folder, true);
+    const int files[] = {PROCESS_INHERIT,
+                         request->output_to_stderr ? STDERR_FILENO : PROCESS_INHERIT};
+    const ProcessSetup setup = {.command = request->program,
+                                .environment = environment,
+                                .files = files,
+                                .file_count = G_N_ELEMENTS(files),
+                                .shares_terminal = true};
+    int status = 0;
+    return process_run(&setup, &status, error) &&
+           process_succeeded(request->program[0], status, error);
 }
 
 static bool gather(const char *journal, const char *folder, GError **error) {

@@ -2,25 +2,20 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
+
+#include "toolchain/write_all.h"
 
 enum { CHUNK_BYTES = 1 << 16 };
 
 bool channel_send(int socket, json_t *message) {
     g_autofree char *dump = json_dumps(message, JSON_COMPACT);
     json_decref(message);
-    size_t left = strlen(dump) + 1;
-    dump[left - 1] = '\n';
-    for (const char *at = dump; left;) {
-        ssize_t sent = TEMP_FAILURE_RETRY(send(socket, at, left, MSG_NOSIGNAL));
-        if (sent < 0)
-            return false;
-        at += sent;
-        left -= (size_t)sent;
-    }
-    return true;
+    size_t length = strlen(dump) + 1;
+    dump[length - 1] = '\n';
+    return write_all(socket, dump, length, SIGPIPE);
 }
 
 // The two sides take turns, so nothing follows the newline.

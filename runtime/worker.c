@@ -1,12 +1,12 @@
 #include "runtime/worker.h"
 
 #include <errno.h>
-#include <gio/gio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "runtime/channel.h"
+#include "toolchain/process.h"
 
 // A new process has its libraries elsewhere, so an address that was taken may be free next time.
 enum { START_ATTEMPTS = 6 };
@@ -16,7 +16,7 @@ enum { START_ATTEMPTS = 6 };
 struct Worker {
     char **command;
     const LaunchFile *file;
-    GSubprocess *child; // NULL between two
+    Process *child; // NULL between two
     int socket;
     char *device, *arch;
     double timeout;
@@ -28,9 +28,7 @@ static void stop_child(Worker *worker) {
     if (!worker->child)
         return;
     close(worker->socket);
-    g_subprocess_force_exit(worker->child);
-    g_subprocess_wait(worker->child, NULL, NULL);
-    g_clear_object(&worker->child);
+    process_kill(g_steal_pointer(&worker->child));
     worker->child_has_original = false;
 }
 
@@ -42,12 +40,14 @@ static bool spawn_child(Worker *worker, GError **error) {
         return false;
     }
     // A kernel's printf would repeat with every run.
-    g_autoptr(GSubprocessLauncher) launcher =
-        g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDOUT_SILENCE);
-    g_subprocess_launcher_take_fd(launcher, ends[1], CHANNEL_DESCRIPTOR);
+    const int files[] = {PROCESS_NULL, PROCESS_NULL,
+                         PROCESS_INHERIT, [CHANNEL_DESCRIPTOR] = ends[1]};
+    // It gets no Ctrl-C: that is ours to act on, and the tuner needs it to confirm the best plan.
+    const ProcessSetup setup = {
+        .command = worker->command, .files = files, .file_count = G_N_ELEMENTS(files)};
     worker->socket = ends[0];
-    worker->child =
-        g_subprocess_launcher_spawnv(launcher, (const char *const *)worker->command, error);
+    worker->child = process_start(&setup, error);
+    close(ends[1]);
     if (!worker->child)
         close(ends[0]);
     return worker->child != NULL;

@@ -1,8 +1,6 @@
 // The child's side of runtime/worker.h. Its only client is worker.c.
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 
 #include "runtime/channel.h"
 #include "runtime/worker.h"
@@ -117,9 +115,6 @@ static json_t *pack_error(const GError *error) {
 }
 
 void worker_serve(void) {
-    // Ctrl-C is the parent's to act on, and it needs the worker to confirm its best plan.
-    signal(SIGINT, SIG_IGN);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     Server server = {.replays =
                          g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)replay_free)};
     for (bool serving = true; serving;) {

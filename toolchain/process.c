@@ -4,9 +4,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -202,6 +205,26 @@ char *process_output(char *const *command, char *const *environment, bool with_s
     return g_string_free(text, !process || !process_finish(process, status, error));
 }
 
+static void *await_end(void *descriptor) {
+    struct pollfd watch = {.fd = GPOINTER_TO_INT(descriptor), .events = POLLIN};
+    if (TEMP_FAILURE_RETRY(poll(&watch, 1, -1)) > 0)
+        kill(getpid(), SIGTERM);
+    return NULL;
+}
+
+void process_end_with(GPid other) {
+    int descriptor = (int)syscall(SYS_pidfd_open, other, 0);
+    // The watcher takes no signals, so that other threads can still put them off.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pthread_t watcher;
+    if (descriptor >= 0 && !pthread_create(&watcher, NULL, await_end, GINT_TO_POINTER(descriptor)))
+        pthread_detach(watcher);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 int process_signal(int status) {
     if (WIFSIGNALED(status))
         return WTERMSIG(status);
@@ -210,9 +233,13 @@ int process_signal(int status) {
 }
 
 bool process_succeeded(const char *program, int status, GError **error) {
-    if (process_signal(status))
+    if (WIFSIGNALED(status))
         g_set_error(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED, "%s was killed by a signal: %s",
-                    program, g_strsignal(process_signal(status)));
+                    program, g_strsignal(WTERMSIG(status)));
+    else if (process_signal(status))
+        g_set_error(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED,
+                    "%s failed with status %d, as when its command is killed by a signal: %s",
+                    program, WEXITSTATUS(status), g_strsignal(process_signal(status)));
     else if (status != 0)
         g_set_error(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED, "%s failed with status %d", program,
                     WEXITSTATUS(status));

@@ -28,6 +28,9 @@ bool process_run(const ProcessSetup *setup, int *status, GError **error);
 char *process_output(char *const *command, char *const *environment, bool with_stdout, int *status,
                      GError **error);
 
+// Ends this process, as SIGTERM does, when `other` ends.
+void process_end_with(GPid other);
+
 // The signal that ended a process, or that ended the command of a shell script; 0 if none did.
 int process_signal(int status);
 // False, with an error such as "nvcc failed with status 2", unless `status` means success.

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "toolchain/cubin.h"
@@ -203,10 +204,23 @@ static bool says(const char *log, const char *pattern) {
     return g_regex_match_simple(pattern, log, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
 }
 
+static bool is_limited(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+// A program that cannot even be mapped, or whose stack cannot grow, just crashes.
+static bool lacked_memory(const char *log, int status) {
+    return says(log, "Memory allocation failure|std::bad_alloc|failed to map segment|"
+                     "[Cc]annot allocate|[Oo]ut of memory") ||
+           (process_signal(status) == SIGSEGV &&
+            (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)));
+}
+
 static void fail_from_log(PtxasRun *run, const char *log, char **lines, int status) {
     const char *program = run->arguments->pdata[0];
     g_autoptr(GString) message = complaints(lines);
-    if (says(log, "Memory allocation failure|std::bad_alloc|failed to map segment")) {
+    if (lacked_memory(log, status)) {
         run->is_exhausted = true;
         g_set_error(&run->error, PTXAS_ERROR, PTXAS_ERROR_BROKEN, "%s ran out of memory", program);
     } else if (process_signal(status) || !message->len) {

@@ -7,7 +7,9 @@
 #include <cmocka.h>
 #include <glib.h>
 #include <ptxopt.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum { THREADS = 4, CALLS_PER_THREAD = 25 };
 
@@ -85,6 +87,17 @@ static void returns_errors(G_GNUC_UNUSED void **state) {
     }
 }
 
+static void survives_a_limit_on_file_size(G_GNUC_UNUSED void **state) {
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    signal(SIGXFSZ, SIG_DFL);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){sizeof counting / 2, before.rlim_max});
+    g_autofree char *text = rewritten(NULL);
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_non_null(text);
+    assert_true(signal(SIGXFSZ, SIG_DFL) == SIG_DFL);
+}
+
 static void *rewrite_often(void *options) {
     GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
     for (int i = 0; i < CALLS_PER_THREAD; i++)
@@ -108,9 +121,13 @@ static void threads_share_options(G_GNUC_UNUSED void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rewrites_by_default),     cmocka_unit_test(obeys_options),
-        cmocka_unit_test(logs_remarks_on_request), cmocka_unit_test(explains_wrong_options),
-        cmocka_unit_test(returns_errors),          cmocka_unit_test(threads_share_options),
+        cmocka_unit_test(rewrites_by_default),
+        cmocka_unit_test(obeys_options),
+        cmocka_unit_test(logs_remarks_on_request),
+        cmocka_unit_test(explains_wrong_options),
+        cmocka_unit_test(returns_errors),
+        cmocka_unit_test(threads_share_options),
+        cmocka_unit_test(survives_a_limit_on_file_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

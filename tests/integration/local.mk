@@ -1,14 +1,17 @@
 INTEGRATION_TESTS = \
 	tests/integration/bench.sh \
 	tests/integration/ccache.sh \
+	tests/integration/children.sh \
 	tests/integration/clang.sh \
 	tests/integration/cmake.sh \
 	tests/integration/explain.sh \
 	tests/integration/hints.sh \
 	tests/integration/install.sh \
+	tests/integration/limits.sh \
 	tests/integration/make.sh \
 	tests/integration/measured.sh \
 	tests/integration/nvcc.sh \
+	tests/integration/nvcc_flags.sh \
 	tests/integration/nvrtc.sh \
 	tests/integration/options.sh \
 	tests/integration/options_files.sh \
