@@ -24,9 +24,10 @@ struct Recorder {
     char **globs;
     int journal;
     Store *store;
-    GMutex launch_lock; // for `kernels`; held while a launch is recorded
-    GHashTable *kernels;
-    GMutex lock;           // for the rest, and never held across a call to the driver
+    // For the rest. It is never held across a call to the driver, which may wait for work that
+    // another thread has yet to launch.
+    GMutex lock;
+    GHashTable *kernels;   // name -> Kernel
     GHashTable *variables; // kernel name -> the variables of the modules that have such a kernel
     GHashTable *lines;     // those written
 };
@@ -85,7 +86,6 @@ Recorder *recorder_new(void) {
     recorder->variables =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     recorder->lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_mutex_init(&recorder->launch_lock);
     g_mutex_init(&recorder->lock);
     g_autoptr(GError) error = NULL;
     if (!driver_load(&recorder->driver, &error))
@@ -147,6 +147,34 @@ static Kernel *kernel_named(Recorder *recorder, const char *name) {
     return kernel;
 }
 
+// One launch's place among those of its kernel.
+typedef struct {
+    Kernel *kernel;
+    unsigned index;
+    bool is_named; // by --index, so it is kept even if it repeats another
+    bool is_candidate;
+} Turn;
+
+static bool has_room(const Kernel *kernel) {
+    return g_hash_table_size(kernel->signatures) < CAPTURE_DISTINCT_LAUNCHES;
+}
+
+static Turn take_turn(Recorder *recorder, const char *name) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
+    const char *indexes = json_string_value(json_object_get(recorder->request, "indexes"));
+    Kernel *kernel = kernel_named(recorder, name);
+    Turn turn = {.kernel = kernel, .index = kernel->launches++};
+    turn.is_named = indexes && launch_indexes_hold(indexes, turn.index);
+    turn.is_candidate = kernel->wanted && (indexes ? turn.is_named : has_room(kernel));
+    return turn;
+}
+
+// Whether the launch is the first of its kind, and no other thread has used up the room meanwhile.
+static bool claim(Recorder *recorder, Kernel *kernel, const char *signature) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
+    return has_room(kernel) && g_hash_table_add(kernel->signatures, g_strdup(signature));
+}
+
 static GPtrArray *read_arguments(const Driver *driver, void *function,
                                  const PendingLaunch *launch) {
     GPtrArray *arguments = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
@@ -184,8 +212,7 @@ static json_t *pack_shape(const unsigned shape[3]) {
     return shape[0] ? json_pack("[iii]", shape[0], shape[1], shape[2]) : NULL;
 }
 
-static bool record(Recorder *recorder, Kernel *kernel, const PendingLaunch *launch, bool any,
-                   GError **error) {
+static bool record(Recorder *recorder, Turn turn, const PendingLaunch *launch, GError **error) {
     const Driver *driver = &recorder->driver;
     int capturing = CU_STREAM_CAPTURE_STATUS_NONE;
     if (driver->cuStreamIsCapturing(launch->stream, &capturing) || capturing)
@@ -203,9 +230,10 @@ static bool record(Recorder *recorder, Kernel *kernel, const PendingLaunch *laun
                                        pack_shape(launch->grid), "block", pack_shape(launch->block),
                                        "cluster", pack_shape(launch->cluster), "shared",
                                        launch->shared_bytes, "cooperative", launch->cooperative);
-    if (!g_hash_table_add(kernel->signatures, signature_of(driver, json, arguments)) && !any)
+    g_autofree char *signature = signature_of(driver, json, arguments);
+    if (!turn.is_named && !claim(recorder, turn.kernel, signature))
         return true;
-    json_object_set_new(json, "index", json_integer(kernel->launches));
+    json_object_set_new(json, "index", json_integer(turn.index));
     g_autoptr(GPtrArray) variables = variables_of(recorder, launch->kernel);
     g_autoptr(GPtrArray) notes = g_ptr_array_new();
     subject.variables = variables;
@@ -228,21 +256,16 @@ static bool is_empty(const PendingLaunch *launch) {
 void recorder_see_launch(Recorder *recorder, const PendingLaunch *launch) {
     if (!recorder->is_ready || !launch->kernel || is_empty(launch))
         return;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->launch_lock);
-    Kernel *kernel = kernel_named(recorder, launch->kernel);
-    const char *indexes = json_string_value(json_object_get(recorder->request, "indexes"));
-    bool chosen = indexes ? launch_indexes_hold(indexes, kernel->launches)
-                          : g_hash_table_size(kernel->signatures) < CAPTURE_DISTINCT_LAUNCHES;
-    if (kernel->wanted && chosen) {
-        // Otherwise our waiting would spoil a graph that the program records on another stream.
-        int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-        recorder->driver.cuThreadExchangeStreamCaptureMode(&mode);
-        g_autoptr(GError) error = NULL;
-        if (!record(recorder, kernel, launch, indexes != NULL, &error)) {
-            g_prefix_error(&error, "a launch is left out: ");
-            add_note(recorder, launch->kernel, error->message, true);
-        }
-        recorder->driver.cuThreadExchangeStreamCaptureMode(&mode);
+    Turn turn = take_turn(recorder, launch->kernel);
+    if (!turn.is_candidate)
+        return;
+    // Otherwise our waiting would spoil a graph that the program records on another stream.
+    int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    recorder->driver.cuThreadExchangeStreamCaptureMode(&mode);
+    g_autoptr(GError) error = NULL;
+    if (!record(recorder, turn, launch, &error)) {
+        g_prefix_error(&error, "a launch is left out: ");
+        add_note(recorder, launch->kernel, error->message, true);
     }
-    kernel->launches++;
+    recorder->driver.cuThreadExchangeStreamCaptureMode(&mode);
 }

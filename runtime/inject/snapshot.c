@@ -12,12 +12,15 @@
 
 enum { GRANULE_BITS = 21, WORD = sizeof(uint64_t) };
 
+// Neither lock is held across a call to the driver.
 struct Store {
     char *folder;
-    uint64_t max_bytes, written;
+    uint64_t max_bytes;
+    GMutex file_lock; // for the next three
+    uint64_t written;
     unsigned file_count;
     GHashTable *files; // address -> the file of what was last there
-    GMutex lock;       // for the rest, and never held across a call to the driver
+    GMutex lock;       // for the rest
     GHashTable *granules;
     uint64_t lowest, highest;
 };
@@ -45,6 +48,7 @@ Store *store_new(const char *folder, uint64_t max_bytes) {
     store->files = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     store->granules = g_hash_table_new(NULL, NULL);
     store->lowest = UINT64_MAX;
+    g_mutex_init(&store->file_lock);
     g_mutex_init(&store->lock);
     return store;
 }
@@ -251,6 +255,7 @@ static const char *save(Store *store, const Piece *piece, GError **error) {
 }
 
 static bool save_pieces(const Snapshot *snapshot, json_t *buffers, GError **error) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&snapshot->store->file_lock);
     for (unsigned i = 0; i < snapshot->pieces->len; i++) {
         const Piece *piece = snapshot->pieces->pdata[i];
         if (!piece->contents)

@@ -5,10 +5,9 @@
 #include "engine/stored.h"
 #include "runtime/driver.h"
 
-// Where buffers' contents go, and which addresses have ever been allocated.
+// Where buffers' contents go, and which addresses have ever been allocated. Threads may share one.
 typedef struct Store Store;
 Store *store_new(const char *folder, uint64_t max_bytes);
-// Any thread may call this one.
 void store_see_memory(Store *store, uint64_t address, uint64_t bytes);
 
 typedef struct {
@@ -19,6 +18,6 @@ typedef struct {
 } Subject;
 
 // Sets "buffers" and "arguments" in `launch`, and adds static sentences on what a replay will do
-// differently to `notes`. One thread at a time.
+// differently to `notes`.
 bool snapshot_take(Store *store, const Subject *subject, json_t *launch, GPtrArray *notes,
                    GError **error);

@@ -31,6 +31,12 @@ jq '.launches[0].buffers[1].file = .launches[1].buffers[1].file | .launches[0].i
 exits 0 ptxopt check count.ptx count.ptx --launch two/shifted.json "$PTXAS" --json
 json_is '[.launches[].hashes["argument 1"]] | unique | length' 1
 
+# One thread's stream waits for another thread's launch. The timeout only ends a deadlock.
+exits 0 timeout 120 ptxopt capture -o threads --json -- "$program" count.ptx count threads
+json_is '[.launches[] | [.index, .arguments[2][0].bytes]] | sort' '[[0,"05000000"],[1,"07000000"]]'
+json_is '[.launches[].buffers[].file] | unique | length' 3
+exits 0 ptxopt check count.ptx count.ptx --capture threads "$PTXAS"
+
 variant wrong 'setp.eq.u32 %p1, %r1, 50; @%p1 add.s32 %r12, %r12, 1;'
 exits 1 ptxopt check count.ptx wrong.ptx "$PTXAS" -- "$program" count.ptx count
 has out 'launch 10: same results'

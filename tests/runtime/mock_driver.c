@@ -28,6 +28,13 @@ static struct {
     void *subscriber;
 } mock;
 
+// What this thread has put into its stream: a word to set, then a word to wait for.
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
+static _Thread_local struct {
+    int *address;
+    int value;
+} queued_write, queued_wait;
+
 static void *host(CUdeviceptr address) {
     return GSIZE_TO_POINTER(address);
 }
@@ -99,7 +106,10 @@ SIMPLE(cuMemcpyAsync, (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream 
        memcpy(host(to), host(from), bytes))
 SIMPLE(cuMemcpyDtoDAsync, (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream),
        memcpy(host(to), host(from), bytes))
-SIMPLE(cuStreamSynchronize, (CUstream stream), )
+SIMPLE(cuStreamWriteValue32, (CUstream stream, CUdeviceptr at, cuuint32_t value, unsigned flags),
+       queued_write.address = host(at); queued_write.value = (int)value)
+SIMPLE(cuStreamWaitValue32, (CUstream stream, CUdeviceptr at, cuuint32_t value, unsigned flags),
+       queued_wait.address = host(at); queued_wait.value = (int)value)
 SIMPLE(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus *status),
        *status = stream ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE)
 SIMPLE(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *mode), )
@@ -184,6 +194,15 @@ CUresult cuPointerGetAttribute(void *value, CUpointer_attribute which, CUdevicep
     if (!range || which != CU_POINTER_ATTRIBUTE_BUFFER_ID)
         return CUDA_ERROR_INVALID_VALUE;
     *(uint64_t *)value = (uint64_t)(range - mock.allocations) + 1;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+    if (queued_write.address)
+        g_atomic_int_set(queued_write.address, queued_write.value);
+    while (queued_wait.address && g_atomic_int_get(queued_wait.address) < queued_wait.value)
+        g_thread_yield();
+    queued_write.address = queued_wait.address = NULL;
     return CUDA_SUCCESS;
 }
 
