@@ -88,6 +88,14 @@ static KernelProfile *profile_kernel(const Session *session, const Subject *subj
     return profile;
 }
 
+static bool save(const Session *session, const GPtrArray *profiles, GError **error) {
+    const char *output = session->arguments.output;
+    G_GNUC_UNUSED g_auto(OutputLock) lock = cli_lock_output(output);
+    g_autoptr(json_t) document = profile_to_json(profiles, session->module);
+    return (!cli_output_has_contents(output) || profile_keep_others(document, output, error)) &&
+           cli_write_json(output, g_steal_pointer(&document), error);
+}
+
 static Status profile_all(const Session *session, const Assembly *assembly) {
     g_autoptr(GPtrArray) profiles =
         g_ptr_array_new_with_free_func((GDestroyNotify)kernel_profile_free);
@@ -104,10 +112,9 @@ static Status profile_all(const Session *session, const Assembly *assembly) {
         return STATUS_FAILED;
     const Arguments *arguments = &session->arguments;
     g_autoptr(GError) error = NULL;
-    bool written =
-        arguments->json || arguments->output
-            ? cli_write_json(arguments->output, profile_to_json(profiles, session->module), &error)
-            : cli_write(NULL, text->str, text->len, &error);
+    bool written = arguments->json || arguments->output
+                       ? save(session, profiles, &error)
+                       : cli_write(NULL, text->str, text->len, &error);
     if (!written)
         return cli_fail(error);
     return profiles->len == session->subjects->len ? STATUS_DONE : STATUS_FAILED;

@@ -1,8 +1,8 @@
 // ptxopt tune
 #include <errno.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/session.h"
@@ -24,7 +24,7 @@ typedef struct {
     int jobs;
     char *profile_path;
     GPtrArray *profiles; // may be NULL
-    Tuning *tuning;
+    Tuning *tuning;      // what this run has measured
     json_t *rows;
     bool shows_bar;
     const Subject *subject;
@@ -127,9 +127,22 @@ static bool tune_kernel(Tune *tune) {
     return true;
 }
 
+static Tuning *read_output(const char *path, GError **error) {
+    g_autoptr(Tuning) old = tuning_new();
+    return !cli_output_has_contents(path) || tuning_read(old, path, error) ? g_steal_pointer(&old)
+                                                                           : NULL;
+}
+
+// The file is read anew, since another run may have added to it during the search.
 static bool save(const Tune *tune, GError **error) {
-    g_autofree char *text = tuning_text(tune->tuning);
-    return cli_write(tune->session.arguments.output, text, strlen(text), error);
+    const char *output = tune->session.arguments.output;
+    G_GNUC_UNUSED g_auto(OutputLock) lock = cli_lock_output(output);
+    g_autoptr(Tuning) all = read_output(output, error);
+    if (!all)
+        return false;
+    tuning_update(all, tune->tuning);
+    g_autofree char *text = tuning_text(all);
+    return cli_write(output, text, strlen(text), error);
 }
 
 static Status tune_all(Tune *tune) {
@@ -156,17 +169,17 @@ static Status tune_all(Tune *tune) {
     return STATUS_DONE;
 }
 
-// All that could waste the search is tried first. The entries of an existing file are kept.
+// All that could waste the search is tried first.
 static Status read_files(Tune *tune) {
     g_autoptr(GError) error = NULL;
     const char *output = tune->session.arguments.output;
     g_autofree char *folder = g_path_get_dirname(output);
-    struct stat old;
-    bool exists = stat(output, &old) == 0;
-    if (exists && (S_ISDIR(old.st_mode) || (S_ISREG(old.st_mode) && old.st_size)) &&
-        !tuning_read(tune->tuning, output, &error))
+    g_autoptr(Tuning) old = read_output(output, &error);
+    if (!old)
         return cli_fail(error);
-    if (!exists && strcmp(output, "-") != 0 && access(folder, W_OK) != 0)
+    FOR_EACH_IN (char, warning, tuning_warnings(old))
+        fprintf(stderr, "%s\n", warning);
+    if (access(output, F_OK) != 0 && strcmp(output, "-") != 0 && access(folder, W_OK) != 0)
         return cli_error("cannot write %s: %s", output, g_strerror(errno));
     if (tune->profile_path && !(tune->profiles = profile_read(tune->profile_path, &error)))
         return cli_fail(error);

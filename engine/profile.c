@@ -114,6 +114,8 @@ static bool read_patterns(json_t *json, void *to, GError **error) {
         if (!read_site(json_array_get(sites, i), &count->sites[i], error))
             return false;
     }
+    if (!json_is_object(json_object_get(json, "warps")))
+        return stored_fail(error, "a pattern's \"warps\" must be an object");
     const char *text = NULL;
     json_t *warps = NULL;
     json_object_foreach (json_object_get(json, "warps"), text, warps) {
@@ -232,4 +234,24 @@ json_t *profile_to_json(const GPtrArray *profiles, const Module *module) {
                                         "patterns", patterns, "blocks", blocks));
     }
     return stored_document(&format, list);
+}
+
+bool profile_keep_others(json_t *document, const char *path, GError **error) {
+    g_autoptr(json_t) old = stored_read(&format, path, error);
+    if (!old)
+        return false;
+    json_t *list = json_object_get(document, format.list);
+    g_autoptr(GHashTable) fresh = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        g_hash_table_add(
+            fresh, (char *)json_string_value(json_object_get(json_array_get(list, i), "code")));
+    json_t *old_list = json_object_get(old, format.list);
+    for (size_t i = 0; i < json_array_size(old_list); i++) {
+        json_t *kernel = json_array_get(old_list, i);
+        const char *code = json_string_value(json_object_get(kernel, "code"));
+        if (!code || !g_hash_table_contains(fresh, code))
+            json_array_append(list, kernel);
+    }
+    json_object_update_missing(document, old);
+    return true;
 }

@@ -51,3 +51,5 @@ GPtrArray *profile_read(const char *path, GError **error);
 const KernelProfile *profile_find(const GPtrArray *profiles, const Function *kernel);
 // The file's contents. `module`, which holds the kernels, supplies each branch's source line.
 json_t *profile_to_json(const GPtrArray *profiles, const Module *module);
+// Adds to those contents what the file at `path` knows of other code, under whatever name.
+bool profile_keep_others(json_t *document, const char *path, GError **error);

@@ -49,13 +49,25 @@ static const Plan *measured_plan(const Function *function, void *data) {
     return g_hash_table_lookup(data, function);
 }
 
+static void note_unmatched_files(const Tuning *tuning, const Module *module,
+                                 const GPtrArray *wanted, const char *arch, GPtrArray *notices) {
+    g_autoptr(GPtrArray) paths = tuning_unmatched_files(tuning, wanted, arch);
+    FOR_EACH_IN (char, path, paths)
+        g_ptr_array_add(notices, g_strdup_printf("%s: note: the tuning file %s matches no kernel",
+                                                 module->path, path));
+}
+
 Rewrite *settings_rewrite(const Settings *settings, const Module *module, const Ptxas *ptxas) {
     const char *arch = ptxas && ptxas->arch ? ptxas->arch : settings->arch;
     g_autoptr(GHashTable) plans = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) wanted = g_ptr_array_new();
     g_autoptr(GPtrArray) notices = g_ptr_array_new();
+    FOR_EACH_IN (char, warning, tuning_warnings(settings->tuning))
+        g_ptr_array_add(notices, g_strdup(warning));
     FOR_EACH_IN (Function, function, module->functions) {
         if (!name_matches(settings->kernels, function->name))
             continue;
+        g_ptr_array_add(wanted, function);
         g_autofree char *notice = NULL;
         const Plan *plan = settings->options.passes
                                ? tuning_plan_for(settings->tuning, function, arch, &notice)
@@ -72,5 +84,7 @@ Rewrite *settings_rewrite(const Settings *settings, const Module *module, const 
     options.data = plans;
     Rewrite *rewrite = rewrite_module(module, &options);
     g_ptr_array_extend(rewrite->warnings, notices, NULL, NULL);
+    if (!options.terse)
+        note_unmatched_files(settings->tuning, module, wanted, arch, rewrite->notices);
     return rewrite;
 }

@@ -30,6 +30,28 @@ bool stored_unpack(json_t *value, GError **error, const char *format, ...) {
     return stored_fail(error, "%c%s", g_ascii_tolower(*problem.text), problem.text + 1);
 }
 
+void stored_list_unknown_keys(json_t *object, const char *const *known, const char *place,
+                              GPtrArray *to) {
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *key = json_object_iter_key(at);
+        if (!g_strv_contains(known, key))
+            g_ptr_array_add(to, g_strdup_printf("%sunknown key \"%s\"", place, key));
+    }
+}
+
+void stored_list_unknown_top_keys(const StoredFormat *format, json_t *document, const char *place,
+                                  GPtrArray *to) {
+    const char *const known[] = {"format", "version", format->list, NULL};
+    stored_list_unknown_keys(document, known, place, to);
+}
+
+void stored_add_to_error(const GPtrArray *unknown_keys, GError **error) {
+    for (unsigned i = 0; error && i < unknown_keys->len; i++) {
+        g_autofree char *message = (*error)->message;
+        (*error)->message = g_strconcat(message, "; ", unknown_keys->pdata[i], NULL);
+    }
+}
+
 // Stops just past the limit, so that an endless stream is refused too.
 static GString *read_text(const char *path, GError **error) {
     FILE *file = fopen(path, "rbe");
@@ -85,6 +107,11 @@ json_t *stored_read(const StoredFormat *format, const char *path, GError **error
     g_autoptr(GString) text = read_text(path, error);
     g_autoptr(json_t) document = text ? parse(format, path, text, error) : NULL;
     if (document && !has_format(format, document, error)) {
+        g_autoptr(GPtrArray) unknown_keys = g_ptr_array_new_with_free_func(g_free);
+        if (!json_object_get(document, "format") || !json_object_get(document, "version") ||
+            !json_object_get(document, format->list))
+            stored_list_unknown_top_keys(format, document, "", unknown_keys);
+        stored_add_to_error(unknown_keys, error);
         g_prefix_error(error, "%s: error: ", path);
         return NULL;
     }

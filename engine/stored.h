@@ -26,6 +26,15 @@ void stored_locate_error(const StoredFormat *format, const char *path, size_t in
 json_t *stored_document(const StoredFormat *format, json_t *list); // takes `list`
 char *stored_text(const json_t *document);
 
+// Adds 'unknown key "KEY"' to `to` for each key of `object` that is not in `known`, after `place`.
+void stored_list_unknown_keys(json_t *object, const char *const *known, const char *place,
+                              GPtrArray *to);
+// Likewise for the top level of a file that has no keys but those that all have.
+void stored_list_unknown_top_keys(const StoredFormat *format, json_t *document, const char *place,
+                                  GPtrArray *to);
+// Adds the lines of such a list to an error, since a missing key is often a misspelt one.
+void stored_add_to_error(const GPtrArray *unknown_keys, GError **error);
+
 // json_unpack with a GError.
 bool stored_unpack(json_t *value, GError **error, const char *format, ...);
 // Always returns false.

@@ -5,6 +5,7 @@ RUNTIME_SHELL_TESTS = \
 	tests/runtime/gpu_triton.sh \
 	tests/runtime/mock_capture.sh \
 	tests/runtime/mock_check.sh \
+	tests/runtime/mock_namesakes.sh \
 	tests/runtime/mock_tune.sh
 TESTS += $(RUNTIME_SHELL_TESTS)
 EXTRA_DIST += $(RUNTIME_SHELL_TESTS) tests/runtime/common.sh tests/runtime/mock-ptxas \

@@ -1,4 +1,5 @@
 // The counting copy of a kernel, run in the interpreter, and profile files.
+#include "engine/stored.h"
 #include "runtime/instrument.h"
 #include "tests/interpreter/interpreter.h"
 #include "tests/runtime/scratch_file.h"
@@ -104,7 +105,29 @@ static void counting_copy_assembles(void **state) {
     "{'format': 'ptxopt-profile', 'version': 1, 'kernels': [{'name': 'k', 'code': '0', "           \
     "'launches': 1, 'blocks': [], " lists "}]}"
 
+TEST(a_file_keeps_what_it_knows_of_other_code) {
+    g_autoptr(Module) module = parse_valid("a.ptx", flags);
+    g_autoptr(GPtrArray) fresh =
+        g_ptr_array_new_with_free_func((GDestroyNotify)kernel_profile_free);
+    KernelProfile *profile = kernel_profile_new(module->functions->pdata[0]);
+    g_ptr_array_add(fresh, profile);
+    g_autofree char *text = g_strdup(KERNEL_OF("'branches': [], 'patterns': []"));
+    for (profile->launches = 2; profile->launches <= 3; profile->launches++) {
+        g_autoptr(ScratchFile) path = scratch_file(text);
+        g_autoptr(json_t) document = profile_to_json(fresh, module);
+        assert_true(profile_keep_others(document, path, NULL));
+        g_free(text);
+        text = stored_text(document);
+    }
+    g_autoptr(ScratchFile) path = scratch_file(text);
+    g_autoptr(GPtrArray) all = profile_read(path, NULL);
+    assert_int_equal(all->len, 2);
+    assert_int_equal(profile_find(all, module->functions->pdata[0])->launches, 3);
+}
+
 static const Damage damages[] = {
+    {"\"warps\" must be an object",
+     KERNEL_OF("'branches': [], 'patterns': [{'sites': [1], 'wraps': {}}]")},
     {"\"branches\" must be an array", KERNEL_OF("'patterns': []")},
     {"missing or out of range", KERNEL_OF("'branches': [{'site': 1, 'skipped': -1}]")},
     {"1 to 8 sites", KERNEL_OF("'branches': [], 'patterns': [{'sites': [1,2,3,4,5,6,7,8,9]}]")},
@@ -121,7 +144,8 @@ static void damage_is_named(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(warps_are_counted_and_the_file_reads_back)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(warps_are_counted_and_the_file_reads_back),
+                                       cmocka_unit_test(a_file_keeps_what_it_knows_of_other_code)};
     g_autoptr(GPtrArray) paths = ptx_files("tests/ptx/generated");
     g_ptr_array_extend_and_steal(paths, ptx_files("tests/ptx/syntax"));
     return cmocka_run_group_tests(tests, NULL, NULL) + RUN_TABLE(damage_is_named, damages) +

@@ -17,6 +17,7 @@ static Assembly *assemble(const char *script, const char *text, char **options, 
     g_autoptr(Ptxas) real = ptxas_find(NULL, NULL);
     if (!real)
         skip();
+    g_assert(real);
     g_autofree char *whole = g_strdup_printf("#!/bin/sh\nreal='%s'\n%s\n", real->path,
                                              script ? script : "exec '$real' '$@'");
     g_autoptr(ScratchFile) path = scratch_file(whole);

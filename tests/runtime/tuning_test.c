@@ -112,7 +112,9 @@ TEST(what_is_recorded_reads_back) {
     g_autofree char *text = tuning_text(tuning);
     assert_gives("registers@3,5(limit=128) no-if-convert", usual, NULL, text);
     assert_gives("the original", usual, "sm_80", text);
-    assert_gives("is stale", old->text, NULL, text);
+    assert_gives("the original", old->text, NULL, text);
+    assert_gives("is for sm_90, not sm_80", old->text, "sm_80", text);
+    assert_gives("is stale", HEAD KERNEL("k", "$a", "3"), NULL, text);
 }
 
 static const Damage damages[] = {
@@ -124,6 +126,10 @@ static const Damage damages[] = {
     {"\"version\" 1 only", "{'format': 'ptxopt-tuning', 'version': 2, 'kernels': []}"},
     {"\"kernels\" must be an array", "{'format': 'ptxopt-tuning', 'version': 1}"},
     {"kernels[0]: \"arch\" is missing", FILE_OF("{'name': 'k'}")},
+    {"\"plan\" is missing; unknown key \"plna\"",
+     FILE_OF("{'name': 'k', 'arch': 'sm_90', 'code': '0', 'plna': []}")},
+    {"plan[0]: unknown key \"pas\"", ENTRY_OF("[{'pas': 'registers'}]")},
+    {"unknown key \"kernals\"", "{'format': 'ptxopt-tuning', 'version': 1, 'kernals': []}"},
     {"kernels[0]: expected object", FILE_OF("7")},
     {"\"plan\" must be an array", ENTRY_OF("{}")},
     {"site -1 is out of range", ENTRY_OF("[{'pass': 'registers', 'site': -1}]")},
