@@ -1,6 +1,7 @@
 #include "ir/arena.h"
 #include "ir/ir.h"
 #include "ir/special.h"
+#include "ir/verify.h"
 
 // Whether mov, selp and the analyses can handle the operand.
 static bool is_ordinary(const Function *function, const Operand *operand) {
@@ -12,9 +13,17 @@ static bool is_ordinary(const Function *function, const Operand *operand) {
     return bits == 1 || bits == 16 || bits == 32 || bits == 64;
 }
 
+// Passes work on copies, which have arenas of their own.
+static bool is_being_read(const Function *function) {
+    return function->arena == &function->module->arena;
+}
+
 static bool is_opaque(const Function *function, const Instr *instr) {
     if (instr->effects & EFFECT_TERMINATES)
         return false;
+    // What a pass gets wrong must stay visible to the verifier.
+    if (!ir_has_legal_operand_count(instr))
+        return is_being_read(function);
     bool has_address = false;
     for (unsigned i = 0; i < instr->operand_count; i++) {
         if (!is_ordinary(function, &instr->operands[i]))
@@ -29,8 +38,7 @@ static bool is_opaque(const Function *function, const Instr *instr) {
         return instr->opcode != OP_LD || !function->is_kernel ||
                (address->kind == OPERAND_SYMBOL && !address->symbol->is_kernel_parameter);
     }
-    return opcode_result(instr->opcode) != RESULT_NONE &&
-           (instr->operand_count == 0 || instr->operands[0].form == FORM_ADDRESS);
+    return opcode_result(instr->opcode) != RESULT_NONE && instr->operands[0].form == FORM_ADDRESS;
 }
 
 Instr *ir_instr_new(Function *function, const Mnemonic *mnemonic, const Operand *operands,
@@ -45,6 +53,9 @@ Instr *ir_instr_new(Function *function, const Mnemonic *mnemonic, const Operand 
         instr->opcode = OP_OPAQUE;
         instr->effects |= (uint16_t)opcode_effects(OP_OPAQUE);
     }
+    // An opaque instruction cannot end a block.
+    if ((instr->effects & EFFECT_TERMINATES) && !ir_has_legal_operand_count(instr))
+        function->frozen |= is_being_read(function);
     bool has_result = opcode_result(instr->opcode) != RESULT_NONE;
     for (unsigned i = 0; i < count; i++) {
         Operand *operand = &instr->operands[i];

@@ -5,6 +5,7 @@
 
 typedef struct {
     const char *name;
+    unsigned operand_counts;
     ResultKind result;
     unsigned effects;
     unsigned cost;
@@ -12,8 +13,8 @@ typedef struct {
 } OpcodeRow;
 
 static const OpcodeRow opcodes[OP_COUNT] = {
-#define OPCODE(id, name, result, effects, cost, modifiers)                                         \
-    {name, RESULT_##result, effects, cost, modifiers},
+#define OPCODE(id, name, operands, result, effects, cost, modifiers)                               \
+    {name, operands, RESULT_##result, effects, cost, modifiers},
 #include "ir/opcodes.def"
 };
 
@@ -50,6 +51,13 @@ static const struct {
     {"aligned", MOD_OTHER, EFFECT_ALIGNED},
     {"cc cv lu", MOD_OTHER, EFFECT_STAYS},
     {"volatile relaxed acquire release acq_rel mmio", MOD_OTHER, EFFECT_ORDERS | EFFECT_STAYS},
+};
+
+// The modifiers that each bring an operand with them.
+static const char *const further_operands[OP_COUNT] = {
+    [OP_SETP] = "and or xor",         [OP_SET] = "and or xor",    [OP_LOP3] = "and or",
+    [OP_LD] = "L2::cache_hint",       [OP_ST] = "L2::cache_hint", [OP_RED] = "L2::cache_hint",
+    [OP_ATOM] = "cas L2::cache_hint", [OP_VOTE] = "sync",         [OP_SHFL] = "sync",
 };
 
 static const char *const comparisons[] = {
@@ -103,6 +111,12 @@ static bool decode_modifier(Mnemonic *mnemonic, const char *word, size_t length)
     }
     if (!listed(opcodes[mnemonic->opcode].modifiers, ' ', word, length))
         return false;
+    const char *further = further_operands[mnemonic->opcode];
+    if (further && listed(further, ' ', word, length))
+        mnemonic->further_operands++;
+    // A sparse mma also takes the metadata and its selector.
+    if (mnemonic->opcode == OP_MMA && listed("sp sp::*", ' ', word, length))
+        mnemonic->further_operands += 2;
     if (mnemonic->opcode == OP_SETP || mnemonic->opcode == OP_SET)
         for (Compare compare = COMPARE_EQ; compare <= COMPARE_GE; compare++)
             if (listed(comparisons[compare], ' ', word, length)) {
@@ -130,6 +144,14 @@ void mnemonic_decode(Mnemonic *mnemonic) {
             mnemonic->opcode = OP_OPAQUE;
     }
     mnemonic->effects |= opcodes[mnemonic->opcode].effects;
+}
+
+bool mnemonic_takes(const Mnemonic *mnemonic, unsigned operands) {
+    if (mnemonic->effects & EFFECT_OPAQUE)
+        return true;
+    unsigned counts = opcodes[mnemonic->opcode].operand_counts;
+    unsigned plain = operands - mnemonic->further_operands;
+    return plain < sizeof counts * CHAR_BIT && (counts >> plain & 1);
 }
 
 ResultKind opcode_result(Opcode opcode) {

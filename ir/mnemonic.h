@@ -99,12 +99,15 @@ typedef struct Mnemonic {
     Type source_type; // the last type named
     Space space;
     Compare compare;
-    unsigned vector; // 1, 2, 4 or 8
+    unsigned vector;           // 1, 2, 4 or 8
+    unsigned further_operands; // that its modifiers bring, beside the opcode's own
 } Mnemonic;
 
 // Fills in everything from `mnemonic->text`. An unknown opcode or modifier gives OP_OPAQUE.
 void mnemonic_decode(Mnemonic *mnemonic);
 bool mnemonic_has(const Mnemonic *mnemonic, const char *modifier);
+// Whether so many comma-separated operands are legal. Any number is, for an opaque mnemonic.
+bool mnemonic_takes(const Mnemonic *mnemonic, unsigned operands);
 
 // Whether the first operand is written, and how it varies across a warp.
 typedef enum { RESULT_NONE, RESULT_FOLLOWS, RESULT_UNIFORM, RESULT_VARIES } ResultKind;

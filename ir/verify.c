@@ -26,12 +26,21 @@ static const char *check_exits(const Verifier *verifier, const Block *block) {
     return NULL;
 }
 
+bool ir_has_legal_operand_count(const Instr *instr) {
+    unsigned slots = 0;
+    for (unsigned i = 0; i < instr->operand_count; i++)
+        slots += i == 0 || instr->operands[i].slot != instr->operands[i - 1].slot;
+    return mnemonic_takes(instr->mnemonic, slots);
+}
+
 static const char *check_instr(const Verifier *verifier, const Block *block, const Instr *instr) {
     const Function *function = verifier->function;
     if (instr->block != block || (instr->next ? instr->next->previous : block->last) != instr)
         return "the instruction list is broken";
     if ((instr->effects & EFFECT_TERMINATES) && instr->next)
         return "a terminator is in the middle of a block";
+    if (instr->opcode != OP_OPAQUE && !ir_has_legal_operand_count(instr))
+        return "the number of operands is wrong";
     if (instr->guard.kind == OPERAND_INTEGER)
         return "a guard is a constant";
     FOR_EACH_READ (operand, instr) {

@@ -5,3 +5,4 @@
 
 // NULL if all is well; otherwise what is wrong and where, to be freed.
 char *ir_verify(const Function *function);
+bool ir_has_legal_operand_count(const Instr *instr);

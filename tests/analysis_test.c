@@ -6,6 +6,8 @@
 #include "ir/analysis/dominators.h"
 #include "ir/analysis/foldable.h"
 #include "ir/analysis/liveness.h"
+#include "ir/build.h"
+#include "ir/verify.h"
 #include "tests/support/files.h"
 #include "tests/support/unit.h"
 
@@ -257,6 +259,58 @@ TEST(only_a_whole_selp_folds_by_one_arm) {
     assert_false(may_fold("selp.b32 %v, %x;"));
 }
 
+typedef struct {
+    const char *instruction;
+    bool is_legal;
+} CountCase;
+
+static const CountCase count_cases[] = {
+    {"add.s32 %v, %x, 1;", true},
+    {"add.s32 %v, %x;", false},
+    {"add.s32 %v, %x, 1, 2;", false},
+    {"mov.u32 %v;", false},
+    {"mov.b64 %d, {%x, %t};", true},
+    {"mov.b64 %d, %x, %t;", false},
+    {"setp.lt.s32 %p|%q, %x, 0;", true},
+    {"setp.lt.s32 %p|%q, %x;", false},
+    {"setp.lt.s32 %q, %x, 0, %p;", false},
+    {"setp.lt.and.s32 %q, %x, 0, %p;", true},
+    {"setp.lt.and.s32 %q, %x, 0;", false},
+    {"st.global.u32 [%at];", false},
+    {"ld.global.L2::cache_hint.u32 %v, [%at], %d;", true},
+    {"ld.global.u32 %v, [%at], %d;", false},
+    {"atom.global.cas.b32 %v, [%at], 0, 1;", true},
+    {"atom.global.cas.b32 %v, [%at], 0;", false},
+    {"vote.sync.any.pred %q, %p;", false},
+    {"shfl.sync.idx.b32 %v, %x, 0, 31;", false},
+    {"bar.sync 1, 64;", true},
+    {"bar.sync;", false},
+};
+
+static void is_opaque_if_miscounted(void **state) {
+    const CountCase *test = *state;
+    g_auto(Fixture) fixture = fixture_new("", test->instruction);
+    assert_int_equal(fixture.last->previous->opcode != OP_OPAQUE, test->is_legal);
+    assert_no_failure(ir_verify(fixture.analyses.function));
+}
+
+TEST(a_miscounted_terminator_freezes_its_function) {
+    g_auto(Fixture) fixture = fixture_new("", "@%p exit %x;");
+    assert_true(fixture.analyses.function->frozen);
+}
+
+TEST(the_verifier_counts_what_a_pass_builds) {
+    g_auto(Fixture) fixture = fixture_new("", "");
+    g_autoptr(Function) copy = ir_function_copy(fixture.analyses.function);
+    Builder builder = {.function = copy, .block = copy->last, .before = copy->last->last};
+    BUILD_RESULT(&builder, TYPE_B32, "add.s32", operand_integer(1), operand_integer(2));
+    assert_no_failure(ir_verify(copy));
+    BUILD_RESULT(&builder, TYPE_B32, "add.s32", operand_integer(1));
+    g_autofree char *problem = ir_verify(copy);
+    assert_non_null(problem);
+    assert_contains(problem, "number of operands");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dominators_match_their_definition),
@@ -267,9 +321,12 @@ int main(void) {
         cmocka_unit_test(a_counter_that_only_feeds_itself_is_dead),
         cmocka_unit_test(conditions_see_through_negation),
         cmocka_unit_test(only_a_whole_selp_folds_by_one_arm),
+        cmocka_unit_test(a_miscounted_terminator_freezes_its_function),
+        cmocka_unit_test(the_verifier_counts_what_a_pass_builds),
     };
     int failures = RUN_TABLE(finds_uniformity, uniformity_cases);
     failures += RUN_TABLE(proves_bounds, bounds_cases);
     failures += RUN_TABLE(tells_aliases, alias_cases);
+    failures += RUN_TABLE(is_opaque_if_miscounted, count_cases);
     return failures + cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }
