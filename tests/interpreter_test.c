@@ -44,6 +44,19 @@ static const Computation computations[] = {
     {"prmt.b32 %v, 0x33221100, 0x87665544, 0xf531;", 0xff553311},
     {"add.cc.u32 %a, -1, %t; addc.u32 %v, 5, 0;", 6},
     {"sub.cc.u32 %a, 1, %t; subc.u32 %v, 5, 0;", 4},
+    {"sub.cc.u32 %a, 1, %t; addc.u32 %v, 5, 0;", 5},
+    {"sub.cc.u32 %a, %t, 0; addc.u32 %v, 5, 0;", 6},
+    {"sub.cc.s64 %d, -1, 2; madc.lo.u32 %v, 5, 1, 0;", 6},
+    {"add.cc.u32 %a, -1, %t; subc.u32 %v, 5, 0;", 5},
+    {"add.cc.u64 %d, 1, 2; subc.u64 %d, 5, 0; cvt.u32.u64 %v, %d;", 4},
+    {"mad.lo.cc.u32 %a, %t, 1, 2; subc.u32 %v, 5, 0;", 4},
+    {"add.cc.u32 %a, -1, %t; subc.cc.u32 %b, 0, 0; addc.u32 %v, 5, 0;", 6},
+    {"{ .reg .b16 h<4>; mov.b64 {h0, h1, h2, h3}, 0x4444333322221111;"
+     "mov.v4.u16 {h0, h1, h2, h3}, {h3, h2, h1, h0}; mov.b32 %v, {h0, h3}; }",
+     0x11114444},
+    {"mov.u32 %b, 0x70000; mov.v2.u32 {%b, %v}, {%t, %b}; add.s32 %v, %v, %b;", 0x70025},
+    {"mov.u32 %a, %nsmid; mov.u32 %b, %nctaid.z; add.s32 %v, %a, %b;", 133},
+    {"mov.u32 %v, %dynamic_smem_size;", 0},
     {"cvt.rzi.s32.f32 %v, 0fCF800000;", 0x80000000},
     {"cvt.rn.f16.f32 %h, 0f3F803000; cvt.u32.u16 %v, %h;", 0x3c02},
     {"mov.b16 %h, 0x8001; cvt.f32.f16 %v, %h;", 0xb3800000},
@@ -115,6 +128,7 @@ static const Mistake mistakes[] = {
     {"cp.async.ca.shared.global [next], [%at], 4; ld.shared.u32 %v, [next];", FAULT_UNSET},
     {"A: bra A;", FAULT_ENDLESS},
     {"@%odd trap;", FAULT_TRAP},
+    {"{ .reg .v2 .b16 pair; mov.v2.b16 pair, {1, 2}; }", FAULT_UNSUPPORTED},
     {"add.unheard_of.s32 %v, 1, 2;", FAULT_UNSUPPORTED},
 };
 

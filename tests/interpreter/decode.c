@@ -123,6 +123,11 @@ static Source decode_source(Decoder *decoder, const Frame *frame, const Operand 
     return source;
 }
 
+// A vector register does not.
+static bool fits_a_row(Type type) {
+    return type != TYPE_NONE && type_bits(type) <= 64;
+}
+
 static bool decode_operands(Decoder *decoder, const Frame *frame, Op *op) {
     const Instr *instr = op->instr;
     const char *letters = op->form->semantics->operands;
@@ -133,6 +138,8 @@ static bool decode_operands(Decoder *decoder, const Frame *frame, Op *op) {
          operand++) {
         bool is_register = operand->kind == OPERAND_REGISTER;
         if (operand->slot >= slots || operand->form == FORM_RAW)
+            return false;
+        if (is_register && !fits_a_row(ir_register(frame->function, operand->reg)->type))
             return false;
         char letter = letters[operand->slot];
         if (letter == '=')

@@ -73,16 +73,16 @@ static uint64_t dot_bytes(const Form *form, uint64_t a, uint64_t b) {
     return sum;
 }
 
-// Adds the two and the carry flag, where the operation reads it, and sets the flag if asked.
+// Adds the two and the carry flag, where the operation reads it, and sets the flag if asked. A GPU
+// subtracts by adding the complement, so after a subtraction the flag means "no borrow".
 static uint64_t add_with_carry(Warp *warp, const Op *op, unsigned lane, uint64_t a, uint64_t b,
                                bool subtracts) {
     uint64_t mask = low_bits(op->form->types[0].bits);
-    Wide addend = b & mask;
-    if (op->in[op->in_count - 1].row == ROW_CARRY)
-        addend += warp->rows[ROW_CARRY][lane] & 1;
-    Wide sum = (a & mask) + (subtracts ? -addend : addend);
+    bool reads_flag = op->in[op->in_count - 1].row == ROW_CARRY;
+    bool carry = reads_flag ? warp->rows[ROW_CARRY][lane] & 1 : subtracts;
+    Wide sum = (Wide)(a & mask) + ((subtracts ? ~b : b) & mask) + carry;
     if (op->form->flags & FLAG_CARRY_OUT)
-        warp->rows[ROW_CARRY][lane] = sum < 0 || sum > mask;
+        warp->rows[ROW_CARRY][lane] = sum > mask;
     return (uint64_t)sum;
 }
 
@@ -126,6 +126,19 @@ LANEWISE(choose, c ? a : b)
 LANEWISE(copy, a)
 LANEWISE(convert, extend(type, a))
 LANEWISE(convert_saturating, saturate(type, widen(form->types[1], a)))
+
+// All elements are read before any is written, so a vector may be permuted in place.
+static void move_elements(Warp *warp, const Op *op, LaneMask lanes) {
+    enum { MOST_ELEMENTS = 4 };
+    uint64_t elements[MOST_ELEMENTS];
+    unsigned count = MIN(MIN(op->in_count, op->out_count), MOST_ELEMENTS);
+    FOR_EACH_LANE (lane, lanes) {
+        for (unsigned i = 0; i < count; i++)
+            elements[i] = source_value(warp, &op->in[i], lane);
+        for (unsigned i = 0; i < count; i++)
+            warp->rows[op->out[i]][lane] = elements[i];
+    }
+}
 
 // mov also packs and unpacks vectors.
 static void move(Warp *warp, const Op *op, LaneMask lanes) {
@@ -215,6 +228,8 @@ static LaneMask comparison_determined(const Warp *warp, const Op *op) {
 }
 
 const Semantics integer_semantics[] = {
+    {"mov.v2", ON_ANY, "=t", .execute = move_elements},
+    {"mov.v4", ON_ANY, "=t", .execute = move_elements},
     {"mov", ON_ANY, "=t", .execute = move},
     {"selp", ON_ANY, "=ttp", .execute = choose, .determined = chosen_is_set},
     {"add.cc", ON_INTEGERS, "=tt", .execute = add_carrying},

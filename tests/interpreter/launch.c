@@ -3,6 +3,8 @@
 
 #include "tests/interpreter/machine.h"
 
+enum { H100_MULTIPROCESSORS = 132, H100_WARP_SLOTS = 64 };
+
 static uint64_t component(const unsigned extent[3], unsigned linear, unsigned axis) {
     for (unsigned i = 0; i < axis; i++)
         linear /= extent[i];
@@ -14,8 +16,9 @@ static bool fill_special(const Warp *warp, const char *name, uint64_t *row) {
     const Machine *machine = warp->machine;
     const char *dot = strchr(name, '.');
     unsigned axis = dot ? (unsigned)(dot[1] - 'x') % 3 : 0;
-    const char *const names[] = {"%tid.",   "%ntid.",       "%ctaid.",      "%nctaid.",
-                                 "%laneid", "%lanemask_lt", "%lanemask_eq", "WARP_SZ"};
+    const char *const names[] = {"%tid.",   "%ntid.",       "%ctaid.",           "%nctaid.",
+                                 "%laneid", "%lanemask_lt", "%lanemask_eq",      "WARP_SZ",
+                                 "%nsmid",  "%nwarpid",     "%dynamic_smem_size"};
     size_t which = 0;
     while (which < G_N_ELEMENTS(names) && !g_str_has_prefix(name, names[which]))
         which++;
@@ -31,6 +34,9 @@ static bool fill_special(const Warp *warp, const char *name, uint64_t *row) {
             lane_bit(lane) - 1,
             lane_bit(lane),
             LANES,
+            H100_MULTIPROCESSORS,
+            H100_WARP_SLOTS,
+            machine->trial->dynamic_shared_bytes,
         };
         row[lane] = values[which];
     }
