@@ -20,7 +20,7 @@ static Aftermath *run(const char *body, Convergence convergence, GError **error)
     g_autoptr(Module) module = parse_valid("test.ptx", text);
     g_autoptr(Trial) trial = trial_new(1, 64);
     trial->convergence = convergence;
-    trial->max_steps = 10000;
+    trial->max_steps = 200000;
     trial_add_buffer(trial, 64);
     return interpret(ir_find_function(module, "k"), trial, error);
 }
@@ -156,12 +156,81 @@ TEST(an_extra_volatile_load_shows) {
                   "ld.volatile.global.u32 %a, [%at];");
 }
 
+#define CLEARED "st.shared.u32 [next], 0; st.shared.u32 [tile], 0; bar.sync 0; "
+#define LOCK CLEARED "A: atom.shared.cas.b32 %a, [next], 0, 1; setp.ne.u32 %p, %a, 0; @%p bra A; "
+#define COUNT "ld.shared.u32 %b, [tile]; add.s32 %b, %b, 1; st.shared.u32 [tile], %b; "
+#define UNLOCK "atom.shared.exch.b32 %a, [next], 0; "
+#define TOTAL "bar.sync 0; ld.shared.u32 %v, [tile];"
+#define PASS_ON "add.s32 %a, %t, 1; st.volatile.shared.u32 [next], %a; "
+#define AWAIT_TURN                                                                                 \
+    CLEARED "A: ld.volatile.shared.u32 %a, [next]; setp.ne.u32 %p, %a, %t; @%p bra A; "
+
+// Each lets all 64 threads count, one at a time.
+static const char *const waits[] = {
+    LOCK COUNT UNLOCK TOTAL,
+    CLEARED "A: atom.shared.exch.b32 %a, [next], 1; setp.ne.u32 %p, %a, 0; @%p bra B; " COUNT UNLOCK
+            "B: @%p bra A; " TOTAL,
+    CLEARED
+    "A: ld.volatile.shared.u32 %a, [next]; setp.ne.u32 %p, %a, 0; @%p bra A; "
+    "atom.shared.cas.b32 %a, [next], 0, 1; setp.ne.u32 %p, %a, 0; @%p bra A; " COUNT UNLOCK TOTAL,
+    AWAIT_TURN COUNT PASS_ON TOTAL,
+};
+
+static void ends_alike_in_any_schedule(void **state) {
+    const char *body = *(const char **)*state;
+    g_autoptr(Aftermath) together = run(body, LANES_CONVERGE, NULL);
+    g_autoptr(Aftermath) apart = run(body, LANES_STAY_APART, NULL);
+    assert_non_null(together);
+    assert_non_null(apart);
+    assert_no_failure(aftermath_difference(together, apart));
+    const uint32_t *out = g_bytes_get_data(together->buffers->pdata[0], NULL);
+    assert_int_equal(out[37], 64);
+}
+
+typedef struct {
+    const char *body, *culprit;
+} Deadlock;
+
+static const Deadlock deadlocks[] = {
+    {LOCK "vote.sync.all.pred %q, %odd, -1; " UNLOCK TOTAL, "vote"},
+    {LOCK "bar.sync 1; " UNLOCK, "bar.sync"},
+    {AWAIT_TURN "shfl.sync.idx.b32 %v, %t, 0, 31, -1; " PASS_ON, "shfl"},
+    {CLEARED
+     "A: atom.shared.cas.b32 %a, [next], 0, 1; add.s32 %v, %v, 1; setp.ne.u32 %p, %a, 0;"
+     "setp.lt.and.u32 %p, %v, 20000, %p; @%p bra A; vote.sync.all.pred %q, %odd, -1; " UNLOCK,
+     "vote"},
+};
+
+static void names_the_collective_that_deadlocks(void **state) {
+    const Deadlock *deadlock = *state;
+    for (Convergence convergence = LANES_CONVERGE; convergence <= LANES_STAY_APART; convergence++) {
+        g_autoptr(GError) error = NULL;
+        assert_null(run(deadlock->body, convergence, &error));
+        assert_int_equal(error->code, FAULT_DEADLOCK);
+        assert_contains(error->message, deadlock->culprit);
+    }
+}
+
+TEST(a_repeated_load_of_an_unshared_word_shows) {
+    assert_differ("ld.volatile.global.u32 %a, [%at];", LANES_CONVERGE,
+                  "ld.volatile.global.u32 %a, [%at]; ld.volatile.global.u32 %a, [%at];");
+}
+
+TEST(a_dropped_wait_shows) {
+#define POST CLEARED "st.volatile.shared.u32 [next], 1; st.volatile.shared.u32 [tile], 1; "
+    assert_differ(POST "ld.volatile.shared.u32 %a, [next];", LANES_CONVERGE, POST);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lanes_can_stay_apart),
         cmocka_unit_test(an_extra_volatile_load_shows),
+        cmocka_unit_test(a_repeated_load_of_an_unshared_word_shows),
+        cmocka_unit_test(a_dropped_wait_shows),
     };
     int failures = RUN_TABLE(computes, computations);
     failures += RUN_TABLE(catches, mistakes);
+    failures += RUN_TABLE(ends_alike_in_any_schedule, waits);
+    failures += RUN_TABLE(names_the_collective_that_deadlocks, deadlocks);
     return failures + cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

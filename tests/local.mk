@@ -34,6 +34,7 @@ tests_liboracle_la_SOURCES = \
 	tests/interpreter/memory.c \
 	tests/interpreter/order.c \
 	tests/interpreter/program.h \
+	tests/interpreter/traffic.c \
 	tests/interpreter/trial.c \
 	tests/interpreter/warp.c \
 	tests/support/files.c tests/support/files.h \

@@ -58,13 +58,42 @@ static void start_warp(Warp *warp) {
     warp->live = (LaneMask)low_bits(warp->machine->threads - warp->index * LANES);
     warp->groups[0] = (Group){.lanes = warp->live};
     warp->group_count = 1;
+    warp->dozing = 0;
     g_array_set_size(warp->copies, 0);
 }
 
-static void report_deadlock(Warp *warp) {
-    const GArray *ops = warp->machine->program->ops;
-    const Op *op = warp->barrier ? warp->barrier : &g_array_index(ops, Op, warp->groups[0].pc);
-    warp_fail(warp, op, FAULT_DEADLOCK, "lanes 0x%08x wait for ever", warp->groups[0].lanes);
+// The lanes that stand at a collective, other than a barrier that the whole warp has reached.
+static const Group *waiting_group(const Warp *warp) {
+    for (unsigned i = 0; i < warp->group_count; i++)
+        if (warp->groups[i].waiting)
+            return &warp->groups[i];
+    return NULL;
+}
+
+// Whether some lanes stand at a collective, and all the others spin on words that never change.
+static bool spins_for_ever(const Warp *warps, unsigned count) {
+    bool any_stands = false;
+    for (const Warp *warp = warps; warp < warps + count; warp++)
+        for (const Group *group = warp->groups; group < warp->groups + warp->group_count; group++)
+            if (group->waiting || warp->barrier)
+                any_stands = true;
+            else if (!traffic_waits_in_vain(warp, group->lanes))
+                return false;
+    return any_stands;
+}
+
+// Warps at a barrier are named last, since they may only be waiting for one that is stuck.
+static void report_deadlock(Warp *warps, unsigned count) {
+    const Op *ops = &g_array_index(warps->machine->program->ops, Op, 0);
+    for (Warp *warp = warps; warp < warps + count; warp++) {
+        const Group *group = waiting_group(warp);
+        if (group)
+            warp_fail(warp, &ops[group->pc], FAULT_DEADLOCK, "lanes 0x%08x wait for ever",
+                      group->lanes);
+    }
+    for (Warp *warp = warps; warp < warps + count; warp++)
+        if (warp->barrier)
+            warp_fail(warp, warp->barrier, FAULT_DEADLOCK, "the warp waits for ever");
 }
 
 static void run_block(Machine *machine, Warp *warps, unsigned count) {
@@ -75,17 +104,21 @@ static void run_block(Machine *machine, Warp *warps, unsigned count) {
     bool backwards = machine->trial->convergence == LANES_STAY_APART;
     for (bool moved = true; moved && !machine->error;) {
         moved = barrier_release(warps, count);
+        if (!moved && spins_for_ever(warps, count))
+            break;
         for (unsigned i = 0; i < count; i++)
             moved |= warp_run(&warps[backwards ? count - 1 - i : i]);
     }
+    report_deadlock(warps, count);
     for (unsigned i = 0; i < count; i++)
-        if (warps[i].live)
-            report_deadlock(&warps[i]);
+        traffic_digest(&warps[i]);
+    g_hash_table_remove_all(machine->writers);
 }
 
 static void run_grid(Machine *machine) {
     unsigned count = (machine->threads + LANES - 1) / LANES, rows = machine->program->row_count;
     g_autofree Warp *warps = g_new0(Warp, count);
+    g_autoptr(GHashTable) writers = machine->writers = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < count; i++) {
         warps[i] = (Warp){machine, i, g_new(Row, rows), .unset = g_new(LaneMask, rows)};
         memory_start_warp(&warps[i]);
@@ -97,8 +130,6 @@ static void run_grid(Machine *machine) {
         run_block(machine, warps, count);
     }
     for (unsigned i = 0; i < count; i++) {
-        for (unsigned lane = 0; lane < LANES; lane++)
-            machine->ordered_traffic = machine->ordered_traffic * 31 + warps[i].traffic[lane];
         g_free(warps[i].rows);
         g_free(warps[i].unset);
         g_array_unref(warps[i].copies);

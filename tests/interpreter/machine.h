@@ -24,7 +24,9 @@ typedef struct {
     uint64_t junk; // what unset registers and memory hold
     bool guessed;  // a branch has followed junk
     uint64_t steps;
-    uint64_t ordered_traffic;
+    uint64_t ordered_traffic; // the digest so far
+    uint64_t ordered_writes;  // how many there have been
+    GHashTable *writers;      // word -> the thread of this block that made such a write to it
     GError *error;
 } Machine;
 
@@ -34,6 +36,14 @@ typedef struct {
     uint32_t pc;
     bool waiting; // for other lanes, at `pc`
 } Group;
+
+// One thread's volatile and atomic accesses. A poll is one that leaves memory as it is.
+typedef struct {
+    GArray *log;            // may be NULL
+    unsigned polls;         // since its last write
+    unsigned polls_in_vain; // since anyone's
+    uint64_t writes_seen;   // Machine.ordered_writes at its last poll
+} Traffic;
 
 struct Warp {
     Machine *machine;
@@ -46,9 +56,11 @@ struct Warp {
     unsigned group_count;
     const Op *barrier; // where the warp waits for the others; may be NULL
     bool yields;       // it may be polling, so another warp should run
+    LaneMask dozing;   // lanes that have polled for a while, and let the others run first
+    bool overtaken;    // some have done so, and the warp has not been whole since
     GArray *copies;    // of cp.async, under way
     unsigned recent_region;
-    uint64_t traffic[LANES];
+    Traffic traffic[LANES];
 };
 
 // Only the first fault is kept.
@@ -66,6 +78,7 @@ GPtrArray *memory_close(Machine *machine); // returns the buffers
 // Bytes that an access may touch. Where `data` is NULL, reads are unset and writes are dropped.
 typedef struct {
     uint8_t *data, *unset;
+    uint32_t name; // of the place, for volatile and atomic accesses
 } Cell;
 
 // At `offset` from a lane's address, which is the operation's first source.
@@ -73,6 +86,13 @@ Cell memory_locate(Warp *warp, const Op *op, unsigned lane, uint64_t offset, uns
 bool cell_read(Cell cell, unsigned offset, unsigned bytes, uint64_t *value); // false if unset
 void cell_write(Warp *warp, const Op *op, Cell cell, unsigned offset, unsigned bytes,
                 uint64_t value, bool is_set);
+
+// Ignores an operation that is neither volatile nor atomic.
+void traffic_record(Warp *warp, const Op *op, unsigned lane, Cell cell, bool is_poll);
+// Whether all these lanes have long been polling words that nobody writes.
+bool traffic_waits_in_vain(const Warp *warp, LaneMask lanes);
+// At the end of a block, adds the warp's accesses to the machine's digest and forgets them.
+void traffic_digest(Warp *warp);
 
 double float_from_bits(Scalar type, uint64_t bits);
 uint64_t float_to_bits(Scalar type, double value);

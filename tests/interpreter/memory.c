@@ -146,13 +146,11 @@ static Cell locate(Warp *warp, const Op *op, const Source *base, Space space, un
     }
     if (!is_aimed)
         return (Cell){0};
-    if (op->form->flags & FLAG_ORDERED) {
-        warp->traffic[lane] = (warp->traffic[lane] + within + g_str_hash(region->name)) * 1000003;
-        warp->yields = true;
-    }
+    uint32_t name =
+        op->form->flags & FLAG_ORDERED ? (uint32_t)within + g_str_hash(region->name) : 0;
     if (region->per_thread)
         within += region->bytes * (warp->index * LANES + lane);
-    return (Cell){region->data + within, region->unset ? region->unset + within : NULL};
+    return (Cell){region->data + within, region->unset ? region->unset + within : NULL, name};
 }
 
 Cell memory_locate(Warp *warp, const Op *op, unsigned lane, uint64_t offset, unsigned bytes) {
@@ -192,6 +190,7 @@ static void load(Warp *warp, const Op *op, LaneMask lanes) {
     unsigned bytes = type.bits / 8U;
     FOR_EACH_LANE (lane, lanes) {
         Cell cell = memory_locate(warp, op, lane, 0, bytes * op->out_count);
+        traffic_record(warp, op, lane, cell, true);
         for (unsigned i = 0; i < op->out_count; i++) {
             uint64_t value = 0;
             bool is_set = cell_read(cell, i * bytes, bytes, &value);
@@ -204,6 +203,7 @@ static void store(Warp *warp, const Op *op, LaneMask lanes) {
     unsigned bytes = op->form->types[0].bits / 8U, count = op->in_count - 1U;
     FOR_EACH_LANE (lane, lanes) {
         Cell cell = memory_locate(warp, op, lane, 0, bytes * count);
+        traffic_record(warp, op, lane, cell, false);
         for (unsigned i = 0; i < count; i++) {
             const Source *source = &op->in[i + 1];
             cell_write(warp, op, cell, i * bytes, bytes, warp->rows[source->row][lane],
@@ -213,6 +213,13 @@ static void store(Warp *warp, const Op *op, LaneMask lanes) {
 }
 
 typedef uint64_t Update(Scalar type, uint64_t a, uint64_t b, uint64_t c);
+
+// The atomics with which a program takes a lock or reads a flag.
+static bool may_poll(const Warp *warp, const Op *op, unsigned lane) {
+    const char *words = op->form->semantics->words;
+    return g_str_equal(words, "atom.cas") || g_str_equal(words, "atom.exch") ||
+           (op->out_count && !source_value(warp, &op->in[1], lane));
+}
 
 static void update(Warp *warp, const Op *op, LaneMask lanes, Update *next) {
     Scalar type = op->form->types[0];
@@ -224,11 +231,12 @@ static void update(Warp *warp, const Op *op, LaneMask lanes, Update *next) {
         bool is_set = cell_read(cell, 0, type.bits / 8U, &old);
         uint64_t value = next(type, extend(type, old), source_value(warp, second, lane),
                               source_value(warp, third, lane));
+        bool changes = (value ^ old) & low_bits(type.bits);
+        traffic_record(warp, op, lane, cell, !changes && may_poll(warp, op, lane));
         cell_write(warp, op, cell, 0, type.bits / 8U, value, is_set && !(unset & lane_bit(lane)));
         if (op->out_count)
             warp_write(warp, op->out[0], lane, old, is_set);
     }
-    warp->yields = true;
 }
 
 #define ATOMIC(name, expression)                                                                   \

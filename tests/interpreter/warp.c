@@ -38,19 +38,37 @@ static LaneMask take_groups(Warp *warp, uint32_t pc, bool waiting) {
     return lanes;
 }
 
-// Removes the lanes that run next; there are none if all wait.
-static Group take_next(Warp *warp) {
+// The group to run next, of those that have one of the lanes; NULL if they all wait.
+static Group *choose_group(Warp *warp, LaneMask lanes) {
     bool converges = warp->machine->trial->convergence == LANES_CONVERGE;
     Group *best = NULL;
     for (Group *group = warp->groups; group < warp->groups + warp->group_count; group++)
-        if (!group->waiting && (!best || (converges ? group->pc < best->pc : group->pc > best->pc)))
+        if (!group->waiting && (group->lanes & lanes) &&
+            (!best || (converges ? group->pc < best->pc : group->pc > best->pc)))
             best = group;
+    return best;
+}
+
+// Removes the lanes that run next; there are none if all wait. Lanes that spin give way to the
+// rest until those spin or wait too, so every lane makes progress, as from Volta on.
+static Group take_next(Warp *warp) {
+    Group *best = choose_group(warp, ALL_LANES);
+    if (best && !(best->lanes & ~warp->dozing)) {
+        Group *awake = choose_group(warp, ~warp->dozing);
+        if (awake) {
+            best = awake;
+            warp->overtaken = true;
+        } else {
+            warp->dozing = 0;
+        }
+    }
     if (!best)
         return (Group){0};
     Group next = *best;
     *best = warp->groups[--warp->group_count];
-    if (converges)
+    if (warp->machine->trial->convergence == LANES_CONVERGE)
         next.lanes |= take_groups(warp, next.pc, false);
+    warp->overtaken &= next.lanes != warp->live;
     return next;
 }
 
@@ -92,7 +110,8 @@ static LaneMask lanes_awaited(Warp *warp, const Op *op, LaneMask lanes) {
 static void run_collective(Warp *warp, const Op *op, Group group, LaneMask lanes) {
     LaneMask earlier = take_groups(warp, group.pc, true);
     bool is_aligned = op->flow != FLOW_SYNC && (op->form->flags & FLAG_ALIGNED);
-    bool came_apart = earlier && warp->machine->trial->convergence == LANES_CONVERGE;
+    bool came_apart =
+        earlier && !warp->overtaken && warp->machine->trial->convergence == LANES_CONVERGE;
     if (is_aligned && (lanes != group.lanes || came_apart))
         warp_fail(warp, op, FAULT_DIVERGENT, "lanes 0x%08x execute it without the others", lanes);
     add_group(warp, group.lanes & ~lanes, group.pc + 1, false);
