@@ -259,6 +259,48 @@ TEST(only_a_whole_selp_folds_by_one_arm) {
     assert_false(may_fold("selp.b32 %v, %x;"));
 }
 
+// Loops within loops, each with a counter of its own.
+static Fixture counted_nests(unsigned nests, unsigned depth) {
+    g_autoptr(GString) body = g_string_new(NULL);
+    g_string_printf(body, ".reg .b32 %%i<%u>;\n", nests * depth);
+    for (unsigned first = 0; first < nests * depth; first += depth) {
+        for (unsigned i = first; i < first + depth; i++)
+            g_string_append_printf(body, "mov.u32 %%i%u, 0; L%u:\n", i, i);
+        for (unsigned i = first + depth; i-- > first;)
+            g_string_append_printf(
+                body, "add.s32 %%i%u, %%i%u, 1; setp.lt.s32 %%q, %%i%u, %%n; @%%q bra L%u;\n", i, i,
+                i, i);
+    }
+    return fixture_new("", body->str);
+}
+
+static bool nests_fit(unsigned nests, unsigned depth, int64_t most_work) {
+    g_auto(Fixture) fixture = counted_nests(nests, depth);
+    return values_fit(fixture.analyses.function, analyses_cfg(&fixture.analyses), most_work);
+}
+
+// A counter has a merge at each loop round it: 200 * 200 / 2 in all, of two inputs each.
+TEST(placing_merges_takes_a_few_steps_for_each) {
+    enum { DEPTH = 200, MERGES = DEPTH * DEPTH / 2, NESTS = 10 };
+    assert_false(nests_fit(1, DEPTH, (int64_t)2 * MERGES));
+    assert_true(nests_fit(1, DEPTH, (int64_t)6 * MERGES));
+    assert_true(nests_fit(NESTS, DEPTH, (int64_t)6 * MERGES * NESTS));
+}
+
+TEST(an_inner_write_reaches_every_header_round_it) {
+    enum { DEPTH = 5 };
+    g_auto(Fixture) fixture = counted_nests(1, DEPTH);
+    const Values *values = analyses_values(&fixture.analyses);
+    FOR_EACH_IN (Loop, loop, analyses_cfg(&fixture.analyses)->loops) {
+        unsigned merges = 0;
+        for (const Value *merge = values->merges[loop->header->index]; merge;
+             merge = merge->next_merge)
+            merges++;
+        // Its own counter, those further in, and the predicate.
+        assert_int_equal(merges, DEPTH - loop->depth + 2);
+    }
+}
+
 typedef struct {
     const char *instruction;
     bool is_legal;
@@ -321,6 +363,8 @@ int main(void) {
         cmocka_unit_test(a_counter_that_only_feeds_itself_is_dead),
         cmocka_unit_test(conditions_see_through_negation),
         cmocka_unit_test(only_a_whole_selp_folds_by_one_arm),
+        cmocka_unit_test(placing_merges_takes_a_few_steps_for_each),
+        cmocka_unit_test(an_inner_write_reaches_every_header_round_it),
         cmocka_unit_test(a_miscounted_terminator_freezes_its_function),
         cmocka_unit_test(the_verifier_counts_what_a_pass_builds),
     };

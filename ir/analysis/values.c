@@ -29,7 +29,12 @@ typedef struct {
     struct obstack scratch;
     RegisterState *registers;
     GArray *undo;
+    int64_t work_left;
 } Numbering;
+
+static bool spend(Numbering *numbering, unsigned work) {
+    return (numbering->work_left -= work) >= 0;
+}
 
 static void push_link(Numbering *numbering, Link **list, const Node *node) {
     Link link = {*list, node};
@@ -55,42 +60,78 @@ static void find_writers(Numbering *numbering) {
         }
 }
 
+// The header of the innermost loop round a node, other than one that the node heads; may be NULL.
+static const Node *enclosing_header(const Node *node) {
+    const Loop *loop = node->loop && node->loop->header == node ? node->loop->parent : node->loop;
+    return loop ? loop->header : NULL;
+}
+
+// Dominance frontiers, less what iterating them finds anyway: a merge that a loop's header leads
+// to is not listed for the blocks inside. That keeps the lists short in a nest.
 static Link **find_frontiers(Numbering *numbering) {
     const Cfg *cfg = numbering->cfg;
     Link **frontier = ARENA_NEW(&numbering->scratch, Link *, cfg->count);
+    const Node **visitor = ARENA_NEW(&numbering->scratch, const Node *, cfg->count);
     for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
         for (unsigned p = 0; p < node->predecessor_count; p++)
             for (const Node *up = node->predecessors[p];
-                 up != node->dominator &&
-                 !(frontier[up->index] && frontier[up->index]->node == node);
-                 up = up->dominator)
-                push_link(numbering, &frontier[up->index], node);
+                 up != node->dominator && visitor[up->index] != node && spend(numbering, 1);) {
+                visitor[up->index] = node;
+                const Node *header = enclosing_header(up);
+                bool skips = header && header != node && header->index > node->dominator->index;
+                if (!skips)
+                    push_link(numbering, &frontier[up->index], node);
+                up = skips ? header : up->dominator;
+            }
     return frontier;
 }
 
+static void add_merge(Values *values, const Node *node, RegId reg) {
+    Value merge = {.kind = VALUE_MERGE,
+                   .reg = reg,
+                   .node = node,
+                   .next_merge = values->merges[node->index],
+                   .inputs = ARENA_NEW(&values->arena, Value *, node->predecessor_count)};
+    values->merges[node->index] = arena_copy(&values->arena, &merge, sizeof merge);
+}
+
+// Without `values`, it only spends the work.
 static void place_merges(Numbering *numbering, RegId register_count) {
-    Values *values = numbering->values;
     Link **frontier = find_frontiers(numbering);
+    RegId *merged = ARENA_NEW(&numbering->scratch, RegId, numbering->cfg->count);
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
     for (RegId reg = 1; reg < register_count; reg++) {
-        Link *pending =
-            numbering->registers[reg].needs_merges ? numbering->registers[reg].writers : NULL;
-        while (pending) {
-            const Link *link = frontier[pending->node->index];
-            for (pending = pending->next; link; link = link->next) {
-                Value **first = &values->merges[link->node->index];
-                if (*first && (*first)->reg == reg)
+        const RegisterState *state = &numbering->registers[reg];
+        for (const Link *link = state->writers; link && state->needs_merges; link = link->next)
+            g_ptr_array_add(pending, (Node *)link->node);
+        while (pending->len) {
+            const Node *source = g_ptr_array_steal_index(pending, pending->len - 1);
+            for (const Link *link = frontier[source->index]; link && spend(numbering, 1);
+                 link = link->next) {
+                const Node *node = link->node;
+                if (merged[node->index] == reg || !spend(numbering, node->predecessor_count))
                     continue;
-                Value merge = {
-                    .kind = VALUE_MERGE,
-                    .reg = reg,
-                    .node = link->node,
-                    .next_merge = *first,
-                    .inputs = ARENA_NEW(&values->arena, Value *, link->node->predecessor_count)};
-                *first = arena_copy(&values->arena, &merge, sizeof merge);
-                push_link(numbering, &pending, link->node);
+                merged[node->index] = reg;
+                g_ptr_array_add(pending, (Node *)node);
+                if (numbering->values)
+                    add_merge(numbering->values, node, reg);
             }
         }
     }
+}
+
+static void find_merges(Numbering *numbering, const Function *function) {
+    arena_init(&numbering->scratch);
+    numbering->registers = ARENA_NEW(&numbering->scratch, RegisterState, function->registers->len);
+    find_writers(numbering);
+    place_merges(numbering, function->registers->len);
+}
+
+bool values_fit(const Function *function, const Cfg *cfg, int64_t most_work) {
+    Numbering numbering = {.cfg = cfg, .work_left = most_work};
+    find_merges(&numbering, function);
+    arena_free(&numbering.scratch);
+    return numbering.work_left >= 0;
 }
 
 static Value *add_value(Values *values, Value *value) {
@@ -179,11 +220,8 @@ Values *values_new(Function *function, const Cfg *cfg) {
     values->all = g_ptr_array_new();
     values->merges = ARENA_NEW(&values->arena, Value *, cfg->count);
     g_autoptr(GArray) undo = g_array_new(FALSE, FALSE, sizeof(Undo));
-    g_autofree RegisterState *registers = g_new0(RegisterState, function->registers->len);
-    Numbering numbering = {.values = values, .cfg = cfg, .registers = registers, .undo = undo};
-    arena_init(&numbering.scratch);
-    find_writers(&numbering);
-    place_merges(&numbering, function->registers->len);
+    Numbering numbering = {.values = values, .cfg = cfg, .undo = undo, .work_left = INT64_MAX};
+    find_merges(&numbering, function);
     number_blocks(&numbering);
     arena_free(&numbering.scratch);
     liveness_mark(values, cfg);

@@ -36,6 +36,9 @@ typedef struct {
     Value **merges; // the first of each block, by Node.index
 } Values;
 
+// Whether values_new would place its merges in so many steps: about one for each input of each.
+// They grow with the square of the depth of a nest. Asking takes no more steps than that.
+bool values_fit(const Function *function, const Cfg *cfg, int64_t most_work);
 Values *values_new(Function *function, const Cfg *cfg);
 void values_free(Values *values);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Values, values_free)
