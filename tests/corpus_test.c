@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine/rewrite.h"
+#include "ir/print.h"
 #include "parser/parse.h"
 #include "tests/support/files.h"
 #include "tests/support/unit.h"
@@ -10,11 +11,20 @@
 // Other projects' test files, which may not be copied into this one.
 #define PUBLIC_CORPUS "../shared/ptx/public"
 
+// ptxas 13 knows no older GPU, but assembles their PTX for this one.
+enum { OLDEST_SM = 75 };
+enum { FIRST_SM_WITH_FMA = 20 };
+
+// Cases of refusal that no ptxas assembles.
+static const char *const invalid_on_purpose[] = {"before_fma.ptx", "debug_build.ptx", NULL};
+
 static GString *output_of(const Module *module, RewriteOptions options) {
     options.verify_each = true;
     g_autoptr(Rewrite) rewrite = rewrite_module(module, &options);
     if (rewrite->warnings->len)
         fail_msg("%s", (char *)rewrite->warnings->pdata[0]);
+    if (rewrite->notices->len)
+        fail_msg("%s", (char *)rewrite->notices->pdata[0]);
     return g_string_new_len(rewrite->text->str, (gssize)rewrite->text->len);
 }
 
@@ -42,7 +52,8 @@ static void is_copied_exactly(void **state) {
 // The flags with which ptxas accepts the file, as the manifest gives them; NULL if it does not.
 static char **flags_for(const char *path, const Module *module) {
     const char *name = strstr(path, PUBLIC_CORPUS);
-    g_autofree char *own = g_strdup_printf("-arch=%s", module->target);
+    g_autofree char *own =
+        g_strdup_printf("-arch=%s", module->sm < OLDEST_SM ? "sm_75" : module->target);
     if (!name)
         return g_strsplit(own, " ", -1);
     g_autofree char *manifest_path = source_path(PUBLIC_CORPUS "/MANIFEST.tsv");
@@ -94,22 +105,45 @@ static void assert_launches_kept(const Module *module, const Assembly *before, A
     assembly_free(after);
 }
 
+// The engine takes a rejection of these for a difference in fusion, and says nothing.
+static void assert_pins_assemble(const Ptxas *ptxas, const Module *module) {
+    g_autoptr(GPtrArray) pinned = g_ptr_array_new_with_free_func((GDestroyNotify)ir_function_free);
+    FOR_EACH_IN (Function, function, module->functions)
+        if (function->is_kernel && !function->frozen && !module->debug)
+            g_ptr_array_add(pinned, optimise_pinned(function));
+    g_autoptr(GString) text = g_string_new(NULL);
+    ir_print_module(text, module, pinned);
+    assembly_free(assemble_or_fail(ptxas, "pinned", text->str));
+}
+
+// The only excuse for rejecting an original, without which no output can be judged.
+static bool is_too_new(const GError *rejection) {
+    return strstr(rejection->message, "Unsupported .version") ||
+           strstr(rejection->message, "is not defined for option 'gpu-name'");
+}
+
 static void still_assembles(void **state) {
     const char *path = *(char **)*state;
+    g_autofree char *name = g_path_get_basename(path);
     g_autoptr(Module) module = parse_or_fail(path);
     g_autoptr(Ptxas) found = ptxas_find(NULL, NULL);
     g_auto(GStrv) flags = flags_for(path, module);
-    if (!flags)
+    if (!flags || g_strv_contains(invalid_on_purpose, name))
         return;
     // With -O0, ptxas gives even [a+0] and [a] different code.
     if (g_strcmp0(flags[1], "-O0") == 0)
         g_clear_pointer(&flags[1], g_free);
     const Ptxas ptxas = {found->path, flags[0] + strlen("-arch="), flags + 1};
-    g_autoptr(Assembly) original = assemble(&ptxas, module->text, NULL);
+    g_autoptr(GError) rejection = NULL;
+    g_autoptr(Assembly) original = assemble(&ptxas, module->text, &rejection);
     if (!original) {
-        print_message("not judged: this ptxas rejects the original\n");
+        if (!is_too_new(rejection))
+            fail_msg("the original: %s", rejection->message);
+        print_message("not judged: the file is too new for this ptxas\n");
         return;
     }
+    if (module->sm >= FIRST_SM_WITH_FMA)
+        assert_pins_assemble(&ptxas, module);
     g_autoptr(GString) reprinted =
         output_of(module, (RewriteOptions){.reprint = true, .bisect = -1});
     g_autoptr(Assembly) same = assemble_or_fail(&ptxas, "reprinted", reprinted->str);
@@ -120,6 +154,7 @@ static void still_assembles(void **state) {
     for (size_t mode = 0; mode < G_N_ELEMENTS(modes); mode++) {
         RewriteOptions options = REWRITE_DEFAULTS;
         options.force = mode > 0;
+        options.reprint = mode == 2;
         options.ptxas = mode < 2 ? &ptxas : NULL;
         g_autoptr(GString) output = output_of(module, options);
         if (!g_str_equal(output->str, module->text))
