@@ -32,7 +32,9 @@ typedef struct {
 
 #define ONE_PLUS "0f3F800800" // its square is inexact
 #define SQUARE "mul.f32 %a, " ONE_PLUS ", " ONE_PLUS "; "
-enum { FUSED = 0x3a000400, APART = 0x3a000000 };
+#define PAIR_SQUARE "mov.b32 %a, 0x3c123c12; mov.b32 %b, 0xbc00bc00; mul.f16x2 %a, %a, %a; "
+#define THREE "sub.s32 %b, %t, 34; cvt.rn.f32.s32 %b, %b; " // but not a constant
+enum { FUSED = 0x3a000400, APART = 0x3a000000, THIRD = 0x3eaaaaab };
 
 static const Computation computations[] = {
     {"shr.s32 %v, 0x80000000, 40;", UINT32_MAX},
@@ -84,6 +86,25 @@ static const Computation computations[] = {
     {SQUARE "@!%odd bra A; sub.f32 %v, %a, 0f3F800000; A:", APART},
     {SQUARE "@%odd st.shared.u32 [next], 0; sub.f32 %v, %a, 0f3F800000;", APART},
     {SQUARE "sub.f32 %v, %a, 0f3F800000; st.shared.u32 [next], %a;", APART},
+    {SQUARE "mov.b32 %b, 0f3F800000; mul.rn.f32 %a, %a, %b; sub.f32 %v, %a, 0f3F800000;", FUSED},
+    {SQUARE "selp.b32 %b, 0f3F800000, %t, %odd; mul.rn.f32 %a, %a, %b; sub.f32 %v, %a, 0f3F800000;",
+     APART},
+    {SQUARE "setp.eq.u32 %p, 1, 0; sub.f32 %v, %a, 0f3F800000; @%p st.shared.u32 [next], %a;",
+     FUSED},
+    {SQUARE "setp.eq.u32 %p, 1, 0; selp.b32 %a, %t, %a, %p; sub.f32 %v, %a, 0f3F800000;", FUSED},
+    {"cvt.rn.f16x2.f32 %v, 0f3F800000, 0fC0000000;", 0x3c00c000},
+    {"cvt.rn.bf16x2.f32 %a, 0f3FC00000, 0fC0000000; mul.rn.bf16x2 %v, %a, %a;", 0x40104080},
+    {PAIR_SQUARE "add.f16x2 %v, %a, %b;", 0x288a288a},
+    {PAIR_SQUARE "add.f16x2 %v, %a, %b; st.shared.u32 [next], %a;", 0x28802880},
+    {THREE "div.approx.f32 %a, 0f40400000, %b; sub.f32 %v, %a, 0f3F800000;", 0x33000000},
+    {THREE "div.approx.f32 %a, 0f40400000, %b; sub.rn.f32 %v, %a, 0f3F800000;", 0},
+    {"tanh.approx.f32 %v, 0f3F800000;", 0x3f42f7d6},
+    {THREE "rcp.approx.f32 %v, %b;", THIRD},
+    {"mov.b32 %b, 0f40400000; @!%odd mov.b32 %b, %t; rcp.approx.f32 %v, %b;", THIRD},
+    {"mov.u32 %a, 3; cvt.rn.f32.u32 %b, %a; rcp.approx.f32 %v, %b;", THIRD ^ 1},
+    {"mov.b32 %b, 0f40400000; setp.eq.u32 %p, 1, 1; @%p bra A; mov.b32 %b, %t;"
+     "A: rcp.approx.f32 %v, %b;",
+     THIRD ^ 1},
 };
 
 static void computes(void **state) {

@@ -24,6 +24,7 @@ tests_liboracle_la_SOURCES = \
 	tests/interpreter/collectives.c \
 	tests/interpreter/decode.c \
 	tests/interpreter/floats.c \
+	tests/interpreter/folding.c \
 	tests/interpreter/form.c \
 	tests/interpreter/fusion.c \
 	tests/interpreter/integers.c \

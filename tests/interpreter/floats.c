@@ -61,10 +61,20 @@ static double operand(const Form *form, Scalar type, uint64_t bits) {
     return float_from_bits(type, flushed(form, type, bits));
 }
 
+static bool is_pair(Scalar type) {
+    return type.kind >= KIND_FLOAT_PAIR;
+}
+
+static Scalar element_of(Scalar type) {
+    Scalar half = {16, type.kind == KIND_FLOAT_PAIR ? KIND_FLOAT : KIND_BRAIN_FLOAT};
+    return is_pair(type) ? half : type;
+}
+
 static uint64_t rounded(const Form *form, double value) {
+    Scalar type = element_of(form->types[0]);
     if (form->flags & FLAG_SAT)
         value = value > 0 ? fmin(value, 1) : 0;
-    return flushed(form, form->types[0], float_to_bits(form->types[0], value));
+    return flushed(form, type, float_to_bits(type, value));
 }
 
 unsigned float_compare(const Op *op, uint64_t a, uint64_t b) {
@@ -72,8 +82,9 @@ unsigned float_compare(const Op *op, uint64_t a, uint64_t b) {
     return x < y ? IS_LESS : x > y ? IS_GREATER : x == y ? IS_EQUAL : IS_UNORDERED;
 }
 
-static double fused(Scalar type, double x, double y, double z) {
-    return type.bits == 32 ? fmaf((float)x, (float)y, (float)z) : fma(x, y, z);
+static double fused(const Op *op, double x, double y, double z) {
+    return element_of(op->form->types[0]).bits == 32 ? fmaf((float)x, (float)y, (float)z)
+                                                     : fma(x, y, z);
 }
 
 // Unlike fmin, it orders the two zeros.
@@ -98,7 +109,7 @@ static uint64_t converted(const Form *form, uint64_t bits) {
     Scalar to = form->types[0], from = form->types[1];
     if (from.kind < KIND_FLOAT) {
         long double exact = from.kind == KIND_SIGNED ? (long double)(int64_t)bits : bits;
-        return rounded(form, to.bits == 32 ? (float)exact : (double)exact);
+        return rounded(form, element_of(to).bits == 32 ? (float)exact : (double)exact);
     }
     double value = operand(form, from, bits);
     if (form->flags & FLAG_INTEGRAL)
@@ -106,39 +117,69 @@ static uint64_t converted(const Form *form, uint64_t bits) {
     return to.kind < KIND_FLOAT ? to_integer(to, value) : rounded(form, value);
 }
 
-#define X operand(form, type, a)
-#define Y operand(form, type, b)
-#define Z operand(form, type, c)
-#define FLOATWISE(name, expression) LANEWISE(name, rounded(form, expression))
+typedef double Arithmetic(const Op *op, double x, double y, double z);
 
-FLOATWISE(add, X + Y)
-FLOATWISE(subtract, X - Y)
-FLOATWISE(multiply, (X * Y))
-FLOATWISE(multiply_add, fused(type, X, Y, Z))
-FLOATWISE(divide, X / Y)
-FLOATWISE(reciprocal, 1 / X)
-FLOATWISE(root, sqrt(X))
-FLOATWISE(reciprocal_root, 1 / sqrt(X))
-FLOATWISE(negate, -X)
-FLOATWISE(absolute, fabs(X))
-FLOATWISE(copy_sign, copysign(Y, X))
-FLOATWISE(minimum, smaller(X, Y))
-FLOATWISE(maximum, -smaller(-X, -Y))
-FLOATWISE(strict_minimum, isunordered(X, Y) ? NAN : smaller(X, Y))
-FLOATWISE(strict_maximum, isunordered(X, Y) ? NAN : -smaller(-X, -Y))
-FLOATWISE(power_of_two, exp2(X))
-FLOATWISE(logarithm, log2(X))
-FLOATWISE(sine, sin(X))
-FLOATWISE(cosine, cos(X))
-FLOATWISE(hyperbolic_tangent, tanh(X))
+// ptxas's result is not the hardware's. The last bit stands for that, except at a power of two.
+static uint64_t as_folded(Scalar type, uint64_t bits) {
+    int exponent = 0;
+    double value = float_from_bits(type, bits);
+    return bits ^ (isnormal(value) && fabs(frexp(value, &exponent)) != 0.5);
+}
+
+static inline uint64_t apply(const Op *op, Arithmetic *arithmetic, uint64_t a, uint64_t b,
+                             uint64_t c) {
+    const Form *form = op->form;
+    Scalar type = element_of(form->types[0]);
+    uint64_t result = 0;
+    for (unsigned at = 0; at < form->types[0].bits; at += type.bits) {
+        uint64_t bits =
+            rounded(form, arithmetic(op, operand(form, type, a >> at), operand(form, type, b >> at),
+                                     operand(form, type, c >> at)));
+        result |= (op->folded ? as_folded(type, bits) : bits) << at;
+    }
+    return result;
+}
+
+#define FLOATWISE(name, expression)                                                                \
+    static double name##_value(G_GNUC_UNUSED const Op *op, double x, G_GNUC_UNUSED double y,       \
+                               G_GNUC_UNUSED double z) {                                           \
+        return (expression);                                                                       \
+    }                                                                                              \
+    LANEWISE(name, apply(op, name##_value, a, b, c))
+
+FLOATWISE(add, x + y)
+FLOATWISE(subtract, x - y)
+FLOATWISE(multiply, (x * y))
+FLOATWISE(multiply_add, fused(op, x, y, z))
+FLOATWISE(divide, x / y)
+FLOATWISE(reciprocal, 1 / x)
+FLOATWISE(root, sqrt(x))
+FLOATWISE(reciprocal_root, 1 / sqrt(x))
+FLOATWISE(negate, -x)
+FLOATWISE(absolute, fabs(x))
+FLOATWISE(copy_sign, copysign(y, x))
+FLOATWISE(minimum, smaller(x, y))
+FLOATWISE(maximum, -smaller(-x, -y))
+FLOATWISE(strict_minimum, isunordered(x, y) ? NAN : smaller(x, y))
+FLOATWISE(strict_maximum, isunordered(x, y) ? NAN : -smaller(-x, -y))
+FLOATWISE(power_of_two, exp2(x))
+FLOATWISE(logarithm, log2(x))
+FLOATWISE(sine, sin(x))
+FLOATWISE(cosine, cos(x))
+FLOATWISE(hyperbolic_tangent, tanh(x))
 LANEWISE(convert, converted(form, a))
-FLOATWISE(signed_multiply_add, fused(type, (op->product_sign * X), Y, (op->addend_sign * Z)))
+LANEWISE(convert_pair, converted(form, a) << 16 | converted(form, b))
+FLOATWISE(signed_multiply_add, fused(op, (op->product_sign * x), y, (op->addend_sign * z)))
 
+// An approximate quotient is the product with a reciprocal.
 void float_multiply_keeping_factors(Warp *warp, const Op *op, LaneMask lanes) {
-    for (unsigned i = 0; i < 2; i++)
-        FOR_EACH_LANE (lane, lanes)
-            warp->rows[op->out[i + 1]][lane] = warp->rows[op->in[i].row][lane];
-    multiply(warp, op, lanes);
+    FOR_EACH_LANE (lane, lanes) {
+        uint64_t second = source_value(warp, &op->in[1], lane);
+        bool divides = op->form->flags & FLAG_APPROXIMATE;
+        warp->rows[op->out[1]][lane] = source_value(warp, &op->in[0], lane);
+        warp->rows[op->out[2]][lane] = divides ? apply(op, reciprocal_value, second, 0, 0) : second;
+    }
+    op->form->semantics->execute(warp, op, lanes);
 }
 
 void float_fused_sum(Warp *warp, const Op *op, LaneMask lanes) {
@@ -167,6 +208,8 @@ const Semantics float_semantics[] = {
     {"sin", ON_FLOATS, "=t", .execute = sine},
     {"cos", ON_FLOATS, "=t", .execute = cosine},
     {"tanh", ON_FLOATS, "=t", .execute = hyperbolic_tangent},
+    {"cvt.f16x2", ON_FLOATS, "=ss", .execute = convert_pair},
+    {"cvt.bf16x2", ON_FLOATS, "=ss", .execute = convert_pair},
     {"cvt", ON_FLOATS, "=s", .execute = convert},
     {0},
 };

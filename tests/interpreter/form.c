@@ -1,5 +1,6 @@
 // Mnemonic text to Form.
 #include <fenv.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/interpreter/program.h"
@@ -63,6 +64,8 @@ static const Meaning meanings[] = {
     {"to", .flags = FLAG_TO},
     {"trans", .flags = FLAG_TRANSPOSE},
     {"aligned", .flags = FLAG_ALIGNED},
+    {"approx", .flags = FLAG_APPROXIMATE},
+    {"full", .flags = FLAG_APPROXIMATE},
     {"volatile", .flags = FLAG_ORDERED},
     {"relaxed", .flags = FLAG_ORDERED},
     {"acquire", .flags = FLAG_ORDERED},
@@ -72,8 +75,8 @@ static const Meaning meanings[] = {
 
 // Vector and matrix sizes follow from the operands; caches and scopes are not modelled.
 static const char *const meaningless[] = {
-    "v2", "v4", "x1", "x2", "x4",  "nc",  "ca",  "cg",   "cs",   "lu",     "cv",   "wb", "wt",
-    "sc", "gl", "L1", "L2", "cta", "gpu", "sys", "sync", "weak", "approx", "full", NULL,
+    "v2", "v4", "x1", "x2", "x4", "nc",  "ca",  "cg",  "cs",   "lu",   "cv", "wb",
+    "wt", "sc", "gl", "L1", "L2", "cta", "gpu", "sys", "sync", "weak", NULL,
 };
 
 static bool split(Words *words, const char *text) {
@@ -86,17 +89,23 @@ static bool split(Words *words, const char *text) {
 }
 
 static bool decode_type(const char *word, Scalar *type) {
-    if (g_str_equal(word, "pred")) {
-        *type = (Scalar){1, KIND_UNSIGNED};
-        return true;
-    }
-    if (g_str_equal(word, "bf16")) {
-        *type = (Scalar){16, KIND_BRAIN_FLOAT};
-        return true;
-    }
-    guint64 bits = 0;
-    if (!word[0] || !strchr("busf", word[0]) || !g_ascii_isdigit(word[1]) ||
-        !g_ascii_string_to_unsigned(word + 1, 10, 8, 64, &bits, NULL))
+    static const struct {
+        const char *word;
+        Scalar type;
+    } named[] = {{"pred", {1, KIND_UNSIGNED}},
+                 {"bf16", {16, KIND_BRAIN_FLOAT}},
+                 {"f16x2", {32, KIND_FLOAT_PAIR}},
+                 {"bf16x2", {32, KIND_BRAIN_FLOAT_PAIR}}};
+    for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
+        if (g_str_equal(word, named[i].word)) {
+            *type = named[i].type;
+            return true;
+        }
+    if (!word[0] || !strchr("busf", word[0]))
+        return false;
+    char *end = NULL;
+    unsigned long bits = strtoul(word + 1, &end, 10);
+    if (*end || bits < 8 || bits > 64)
         return false;
     ScalarKind kind = word[0] == 's' ? KIND_SIGNED : word[0] == 'f' ? KIND_FLOAT : KIND_UNSIGNED;
     *type = (Scalar){(uint8_t)bits, (uint8_t)kind};
@@ -124,13 +133,15 @@ static unsigned named_words(const Semantics *row, const Words *words) {
 static unsigned choose_semantics(Form *form, const Words *words) {
     const Semantics *const tables[] = {integer_semantics,    float_semantics,  memory_semantics,
                                        collective_semantics, matrix_semantics, control_semantics};
-    Domain domain = ON_INTEGERS;
+    unsigned highest = KIND_UNSIGNED;
     for (unsigned i = 0; i < form->type_count; i++)
-        if (form->types[i].kind >= KIND_FLOAT)
-            domain = ON_FLOATS;
+        highest = MAX(highest, form->types[i].kind);
+    Domain domain = highest >= KIND_FLOAT ? ON_FLOATS : ON_INTEGERS;
     for (size_t t = 0; t < G_N_ELEMENTS(tables); t++)
         for (const Semantics *row = tables[t]; row->words; row++) {
-            bool fits = row->domain == ON_ANY || row->domain == domain;
+            // Only arithmetic knows pairs.
+            bool fits =
+                row->domain == domain || (row->domain == ON_ANY && highest < KIND_FLOAT_PAIR);
             unsigned named = fits ? named_words(row, words) : 0;
             if (named) {
                 form->semantics = row;

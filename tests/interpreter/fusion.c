@@ -2,6 +2,7 @@
 // from passes/contraction.c. A product fuses if each of its live uses, seen through mov and neg, is
 // such a sum in the same straight stretch of code. A guard on the sum does not matter. A guard on
 // the product keeps them apart, as does a guarded access or an IEEE division between the two.
+// An approximate quotient is a product, and a product with 1 is a copy.
 #include <string.h>
 
 #include "ir/arena.h"
@@ -34,13 +35,9 @@ typedef struct {
     int sign;
 } Fusion;
 
-static bool is_called(const Op *op, const char *words) {
-    return op->instr && op->form->semantics && g_str_equal(op->form->semantics->words, words);
-}
-
-static bool is_loose(const Op *op, const char *words) {
-    return is_called(op, words) && op->form->types[0].kind == KIND_FLOAT &&
-           !(op->form->flags & FLAG_ROUNDED);
+static bool multiplies_by_one(const Op *op) {
+    return op_is_called(op, "mul") && op->unit_factors &&
+           !(op->form->flags & (FLAG_SAT | FLAG_FTZ));
 }
 
 static bool falls_through(const Op *op) {
@@ -60,7 +57,7 @@ static void put(uint64_t *rows, uint32_t row, bool value) {
 }
 
 static bool is_needed(const Op *op, const uint64_t *live_after) {
-    bool needed = op->flow > FLOW_LOAD || (op->form->flags & FLAG_ORDERED);
+    bool needed = op->flow > FLOW_LOAD || (op->instr && (op->form->flags & FLAG_ORDERED));
     for (unsigned i = 0; i < op->out_count; i++)
         needed = needed || has(live_after, op->out[i]);
     return needed;
@@ -104,8 +101,8 @@ static void analyse(const Flowgraph *graph) {
 // ptxas makes a branch or a call of each of these.
 static bool ends_stretch(const Op *op) {
     const Form *form = op->form;
-    if (is_called(op, "div") || is_called(op, "rem") || is_called(op, "rcp") ||
-        is_called(op, "sqrt"))
+    if (op_is_called(op, "div") || op_is_called(op, "rem") || op_is_called(op, "rcp") ||
+        op_is_called(op, "sqrt"))
         return (form->flags & FLAG_ROUNDED) || form->types[0].bits == 64;
     return op->guarded ? op->flow != FLOW_PURE : op->flow > FLOW_BRANCH;
 }
@@ -145,16 +142,19 @@ static bool follow(const Flowgraph *graph, Op *op, Op *product, Holders *holders
         return true;
 
     const Form *form = op->form;
-    bool negates = is_called(op, "neg") && form->types[0].kind == KIND_FLOAT;
-    if ((negates || is_called(op, "mov")) && op->in_count == 1 && op->out_count == 1) {
+    bool negates = op_is_called(op, "neg") && form->types[0].kind >= KIND_FLOAT;
+    bool copies = (negates || op_is_called(op, "mov")) && op->in_count == 1 && op->out_count == 1;
+    copies |= op_is_called(op, "selp") && op->in[0].row == op->in[1].row;
+    if (copies || multiplies_by_one(op)) {
         if (op->guarded || holders->count == MAX_COPIES)
             return false;
         holders->at[holders->count++] = (Holder){op->out[0], negates ? -fusion.sign : fusion.sign};
         return true;
     }
     g_array_append_val(fusions, fusion);
-    return reads == 1 && (is_loose(op, "add") || is_loose(op, "sub")) &&
+    return reads == 1 && (op_is_loose(op, "add") || op_is_loose(op, "sub")) &&
            form->types[0].bits == product->form->types[0].bits &&
+           form->types[0].kind == product->form->types[0].kind &&
            !((form->flags ^ product->form->flags) & FLAG_FTZ);
 }
 
@@ -184,7 +184,7 @@ static void fuse(Program *program, const Fusion *fusion) {
     const Source in[] = {{product->out[1], .type = type},
                          {product->out[2], .type = type},
                          sum->in[1 - fusion->operand]};
-    int second_sign = is_called(sum, "sub") ? -1 : 1;
+    int second_sign = op_is_called(sum, "sub") ? -1 : 1;
     sum->product_sign = (int8_t)(fusion->sign * (fusion->operand ? second_sign : 1));
     sum->addend_sign = (int8_t)(fusion->operand ? 1 : second_sign);
     sum->in = arena_copy(&program->arena, in, sizeof in);
@@ -193,7 +193,8 @@ static void fuse(Program *program, const Fusion *fusion) {
 }
 
 static bool may_fuse(const Op *op) {
-    return is_loose(op, "mul") && !op->guarded && !(op->form->flags & FLAG_SAT);
+    return (op_is_loose(op, "mul") || op_is_loose(op, "div")) && !multiplies_by_one(op) &&
+           !op->guarded && !(op->form->flags & FLAG_SAT);
 }
 
 void program_fuse(Program *program) {

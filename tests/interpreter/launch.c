@@ -118,7 +118,8 @@ static void run_block(Machine *machine, Warp *warps, unsigned count) {
 static void run_grid(Machine *machine) {
     unsigned count = (machine->threads + LANES - 1) / LANES, rows = machine->program->row_count;
     g_autofree Warp *warps = g_new0(Warp, count);
-    g_autoptr(GHashTable) writers = machine->writers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) writers = g_hash_table_new(NULL, NULL);
+    machine->writers = writers;
     for (unsigned i = 0; i < count; i++) {
         warps[i] = (Warp){machine, i, g_new(Row, rows), .unset = g_new(LaneMask, rows)};
         memory_start_warp(&warps[i]);
@@ -166,6 +167,7 @@ Aftermath *interpret(const Function *kernel, const Trial *trial, GError **error)
         return NULL;
     }
     g_autoptr(Program) program = program_decode(kernel);
+    program_fold(program);
     program_fuse(program);
     Machine machine = {program, trial, .threads = threads, .junk = 0xa5a5a5a5a5a5a5a5};
     g_autoptr(Aftermath) aftermath = run_with_junk(&machine, kernel, error);

@@ -97,6 +97,9 @@ void traffic_digest(Warp *warp);
 double float_from_bits(Scalar type, uint64_t bits);
 uint64_t float_to_bits(Scalar type, double value);
 unsigned float_compare(const Op *op, uint64_t a, uint64_t b); // gives IS_LESS and so on
+// Does with constants what ptxas would: marks the approximate operations that it computes itself
+// and the factors that are 1, and drops decided guards.
+void program_fold(Program *program);
 // Makes the additions that ptxas would fuse with a multiplication round once.
 void program_fuse(Program *program);
 Execute float_multiply_keeping_factors, float_fused_sum;

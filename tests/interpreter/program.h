@@ -11,7 +11,14 @@ typedef struct Op Op;
 typedef struct Warp Warp;
 typedef void Execute(Warp *warp, const Op *op, LaneMask lanes);
 
-typedef enum { KIND_UNSIGNED, KIND_SIGNED, KIND_FLOAT, KIND_BRAIN_FLOAT } ScalarKind;
+typedef enum {
+    KIND_UNSIGNED,
+    KIND_SIGNED,
+    KIND_FLOAT,
+    KIND_BRAIN_FLOAT,
+    KIND_FLOAT_PAIR, // f16x2
+    KIND_BRAIN_FLOAT_PAIR,
+} ScalarKind;
 
 typedef struct {
     uint8_t bits; // 1 for a predicate
@@ -70,6 +77,7 @@ enum {
     FLAG_TO = 1 << 7,
     FLAG_TRANSPOSE = 1 << 8,
     FLAG_ALIGNED = 1 << 9,
+    FLAG_APPROXIMATE = 1 << 10,
 };
 
 // What a mnemonic says.
@@ -108,9 +116,21 @@ struct Op {
     uint8_t in_count, out_count;
     uint8_t flow;                     // Flow
     int8_t product_sign, addend_sign; // of a fused sum; otherwise 0
+    uint8_t unit_factors;             // a bit for each source that ptxas knows to be the float 1
+    bool folded;                      // approximate, and computed by ptxas in place of the GPU
     bool guarded;
     bool starts_block;
 };
+
+static inline bool op_is_called(const Op *op, const char *words) {
+    return op->instr && op->form->semantics && g_str_equal(op->form->semantics->words, words);
+}
+
+// A float operation that does not name its rounding.
+static inline bool op_is_loose(const Op *op, const char *words) {
+    return op_is_called(op, words) && op->form->types[0].kind >= KIND_FLOAT &&
+           !(op->form->flags & FLAG_ROUNDED);
+}
 
 // A row's value at the start: `special` if that is given, else `value`.
 typedef struct {
