@@ -10,8 +10,8 @@ enum { BUFFER_IN, BUFFER_INDEX, BUFFER_OUT };
 
 Grammar *generator_grammar(void) {
     const char *const names[] = {
-        "kernel.rules", "values.rules", "floats.rules",      "memory.rules",
-        "flow.rules",   "loops.rules",  "collectives.rules", NULL};
+        "kernel.rules", "values.rules",      "floats.rules", "memory.rules", "flow.rules",
+        "loops.rules",  "collectives.rules", "copies.rules", "waits.rules",  NULL};
     g_autofree char *folder = source_path("tests/generator");
     return grammar_load(folder, names);
 }
