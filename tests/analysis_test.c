@@ -6,6 +6,8 @@
 #include "ir/analysis/dominators.h"
 #include "ir/analysis/foldable.h"
 #include "ir/analysis/liveness.h"
+#include "ir/build.h"
+#include "ir/verify.h"
 #include "tests/support/files.h"
 #include "tests/support/unit.h"
 
@@ -257,6 +259,100 @@ TEST(only_a_whole_selp_folds_by_one_arm) {
     assert_false(may_fold("selp.b32 %v, %x;"));
 }
 
+// Loops within loops, each with a counter of its own.
+static Fixture counted_nests(unsigned nests, unsigned depth) {
+    g_autoptr(GString) body = g_string_new(NULL);
+    g_string_printf(body, ".reg .b32 %%i<%u>;\n", nests * depth);
+    for (unsigned first = 0; first < nests * depth; first += depth) {
+        for (unsigned i = first; i < first + depth; i++)
+            g_string_append_printf(body, "mov.u32 %%i%u, 0; L%u:\n", i, i);
+        for (unsigned i = first + depth; i-- > first;)
+            g_string_append_printf(
+                body, "add.s32 %%i%u, %%i%u, 1; setp.lt.s32 %%q, %%i%u, %%n; @%%q bra L%u;\n", i, i,
+                i, i);
+    }
+    return fixture_new("", body->str);
+}
+
+static bool nests_fit(unsigned nests, unsigned depth, int64_t most_work) {
+    g_auto(Fixture) fixture = counted_nests(nests, depth);
+    return values_fit(fixture.analyses.function, analyses_cfg(&fixture.analyses), most_work);
+}
+
+// A counter has a merge at each loop round it: 200 * 200 / 2 in all, of two inputs each.
+TEST(placing_merges_takes_a_few_steps_for_each) {
+    enum { DEPTH = 200, MERGES = DEPTH * DEPTH / 2, NESTS = 10 };
+    assert_false(nests_fit(1, DEPTH, (int64_t)2 * MERGES));
+    assert_true(nests_fit(1, DEPTH, (int64_t)6 * MERGES));
+    assert_true(nests_fit(NESTS, DEPTH, (int64_t)6 * MERGES * NESTS));
+}
+
+TEST(an_inner_write_reaches_every_header_round_it) {
+    enum { DEPTH = 5 };
+    g_auto(Fixture) fixture = counted_nests(1, DEPTH);
+    const Values *values = analyses_values(&fixture.analyses);
+    FOR_EACH_IN (Loop, loop, analyses_cfg(&fixture.analyses)->loops) {
+        unsigned merges = 0;
+        for (const Value *merge = values->merges[loop->header->index]; merge;
+             merge = merge->next_merge)
+            merges++;
+        // Its own counter, those further in, and the predicate.
+        assert_int_equal(merges, DEPTH - loop->depth + 2);
+    }
+}
+
+typedef struct {
+    const char *instruction;
+    bool is_legal;
+} CountCase;
+
+static const CountCase count_cases[] = {
+    {"add.s32 %v, %x, 1;", true},
+    {"add.s32 %v, %x;", false},
+    {"add.s32 %v, %x, 1, 2;", false},
+    {"mov.u32 %v;", false},
+    {"mov.b64 %d, {%x, %t};", true},
+    {"mov.b64 %d, %x, %t;", false},
+    {"setp.lt.s32 %p|%q, %x, 0;", true},
+    {"setp.lt.s32 %p|%q, %x;", false},
+    {"setp.lt.s32 %q, %x, 0, %p;", false},
+    {"setp.lt.and.s32 %q, %x, 0, %p;", true},
+    {"setp.lt.and.s32 %q, %x, 0;", false},
+    {"st.global.u32 [%at];", false},
+    {"ld.global.L2::cache_hint.u32 %v, [%at], %d;", true},
+    {"ld.global.u32 %v, [%at], %d;", false},
+    {"atom.global.cas.b32 %v, [%at], 0, 1;", true},
+    {"atom.global.cas.b32 %v, [%at], 0;", false},
+    {"vote.sync.any.pred %q, %p;", false},
+    {"shfl.sync.idx.b32 %v, %x, 0, 31;", false},
+    {"bar.sync 1, 64;", true},
+    {"bar.sync;", false},
+};
+
+static void is_opaque_if_miscounted(void **state) {
+    const CountCase *test = *state;
+    g_auto(Fixture) fixture = fixture_new("", test->instruction);
+    assert_int_equal(fixture.last->previous->opcode != OP_OPAQUE, test->is_legal);
+    assert_no_failure(ir_verify(fixture.analyses.function));
+}
+
+TEST(a_miscounted_terminator_freezes_its_function) {
+    g_auto(Fixture) fixture = fixture_new("", "@%p exit %x;");
+    assert_true(fixture.analyses.function->frozen);
+}
+
+TEST(the_verifier_counts_what_a_pass_builds) {
+    g_auto(Fixture) fixture = fixture_new("", "");
+    g_autoptr(Function) copy = ir_function_copy(fixture.analyses.function);
+    Builder builder = {.function = copy, .block = copy->last, .before = copy->last->last};
+    BUILD_RESULT(&builder, TYPE_B32, "add.s32", operand_integer(1), operand_integer(2));
+    assert_no_failure(ir_verify(copy));
+    BUILD_RESULT(&builder, TYPE_B32, "add.s32", operand_integer(1));
+    g_autofree char *problem = ir_verify(copy);
+    assert_non_null(problem);
+    assert_contains(problem, "number of operands");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dominators_match_their_definition),
@@ -267,9 +363,14 @@ int main(void) {
         cmocka_unit_test(a_counter_that_only_feeds_itself_is_dead),
         cmocka_unit_test(conditions_see_through_negation),
         cmocka_unit_test(only_a_whole_selp_folds_by_one_arm),
+        cmocka_unit_test(placing_merges_takes_a_few_steps_for_each),
+        cmocka_unit_test(an_inner_write_reaches_every_header_round_it),
+        cmocka_unit_test(a_miscounted_terminator_freezes_its_function),
+        cmocka_unit_test(the_verifier_counts_what_a_pass_builds),
     };
     int failures = RUN_TABLE(finds_uniformity, uniformity_cases);
     failures += RUN_TABLE(proves_bounds, bounds_cases);
     failures += RUN_TABLE(tells_aliases, alias_cases);
+    failures += RUN_TABLE(is_opaque_if_miscounted, count_cases);
     return failures + cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

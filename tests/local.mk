@@ -1,8 +1,8 @@
 EXTRA_DIST += tests/differential/fusion.sh tests/differential/gpu.sh tests/mutate \
 	tests/passes tests/ptx \
-	tests/generator/collectives.rules tests/generator/floats.rules \
+	tests/generator/collectives.rules tests/generator/copies.rules tests/generator/floats.rules \
 	tests/generator/flow.rules tests/generator/kernel.rules tests/generator/loops.rules \
-	tests/generator/memory.rules tests/generator/values.rules
+	tests/generator/memory.rules tests/generator/values.rules tests/generator/waits.rules
 
 # tests/fuzz/run builds it, with clang.
 EXTRA_DIST += tests/fuzz/run
@@ -24,6 +24,7 @@ tests_liboracle_la_SOURCES = \
 	tests/interpreter/collectives.c \
 	tests/interpreter/decode.c \
 	tests/interpreter/floats.c \
+	tests/interpreter/folding.c \
 	tests/interpreter/form.c \
 	tests/interpreter/fusion.c \
 	tests/interpreter/integers.c \
@@ -34,6 +35,7 @@ tests_liboracle_la_SOURCES = \
 	tests/interpreter/memory.c \
 	tests/interpreter/order.c \
 	tests/interpreter/program.h \
+	tests/interpreter/traffic.c \
 	tests/interpreter/trial.c \
 	tests/interpreter/warp.c \
 	tests/support/files.c tests/support/files.h \
