@@ -12,7 +12,7 @@ AC_PROG_LEX([noyywrap])
 AC_PROG_YACC
 LT_INIT([disable-static])
 
-PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.72 gio-2.0 jansson >= 2.13])
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.72 jansson >= 2.13])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 AC_SEARCH_LIBS([__cxa_demangle], [stdc++], [],

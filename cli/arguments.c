@@ -5,7 +5,6 @@
 
 #include "cli/commands.h"
 #include "engine/settings.h"
-#include "toolchain/ptxas_command.h"
 
 #define ERROR_PREFIX "ptxopt: error: "
 
@@ -176,12 +175,6 @@ void arguments_clear(Arguments *arguments) {
 
 Ptxas *cli_ptxas(const Arguments *arguments, GError **error) {
     g_autoptr(Ptxas) found = ptxas_find(arguments->ptxas, error);
-    if (!found)
-        return NULL;
-    g_auto(PtxasCommand) command = ptxas_command_read(found->path, arguments->ptxas_options);
-    if (arguments->arch) {
-        g_free(command.ptxas->arch);
-        command.ptxas->arch = g_strdup(arguments->arch);
-    }
-    return g_steal_pointer(&command.ptxas);
+    return found ? ptxas_with_options(found->path, arguments->arch, arguments->ptxas_options)
+                 : NULL;
 }

@@ -10,7 +10,9 @@
 #include "toolchain/dry_run.h"
 #include "toolchain/locate.h"
 #include "toolchain/nvcc_options.h"
+#include "toolchain/occupancy_queries.h"
 #include "toolchain/options_file.h"
+#include "toolchain/process.h"
 
 typedef enum { NOT_A_TOOL, NVCC, CLANG, PTXAS, CCACHE } Tool;
 
@@ -109,6 +111,26 @@ static void pass_on_ptxas_steps(DryRun *run) {
     set_variable(run, STEPS_VARIABLE, lines->str);
 }
 
+static bool embeds(const DryRun *run, const char *ptx) {
+    g_autofree char *ending = g_strconcat("file=", ptx, NULL);
+    FOR_EACH_IN (char *, step, run->steps)
+        for (char **word = step; step_runs(step, "fatbinary") && *word; word++)
+            if (g_str_has_suffix(*word, ending))
+                return true;
+    return false;
+}
+
+// No driver will compile PTX that is assembled and then thrown away.
+static void pass_on_spent_ptx(DryRun *run) {
+    g_autoptr(GString) spent = g_string_new(NULL);
+    FOR_EACH_IN (char *, step, run->steps) {
+        char **producer = step_runs(step, "ptxas") ? producer_of(run, step) : NULL;
+        if (producer && !embeds(run, producer[step_value(producer, "-o")]))
+            g_string_append_printf(spent, "%s ", producer[step_value(producer, "-arch")]);
+    }
+    set_variable(run, SPENT_VARIABLE, spent->str);
+}
+
 // Says what will escape the rewrite. False if there is nothing to rewrite.
 static bool survey_nvcc(const DryRun *run) {
     bool makes_ptx = false;
@@ -159,6 +181,7 @@ static bool redirect_nvcc(DryRun *run, char **nvcc, GStrvBuilder *extra, GError 
     set_variable(run, "CICC_PATH", folder);
     set_variable(run, "PATH", new_path);
     pass_on_ptxas_steps(run);
+    pass_on_spent_ptx(run);
     return true;
 }
 
@@ -187,6 +210,31 @@ static bool redirect_clang(DryRun *run, const char *real, GStrvBuilder *extra, G
     return true;
 }
 
+// One file of a command may ask about the kernels of another.
+static bool sources_ask_occupancy(const DryRun *run) {
+    FOR_EACH_IN (char *, step, run->steps)
+        for (char **word = step + 1; *word; word++)
+            if (g_regex_match_simple("\\.(cu|c|cc|cpp|cxx)$", *word, G_REGEX_RAW, 0) &&
+                file_asks_occupancy(*word))
+                return true;
+    return false;
+}
+
+// nvcc shows its stand-in the preprocessed source, headers and all. Clang has to be asked for it.
+static bool clang_headers_ask_occupancy(char **clang) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (char **word = clang; *word; word++)
+        if (strcmp(*word, "-o") == 0 && word[1])
+            word++;
+        else if (strcmp(*word, "-MD") != 0 && strcmp(*word, "-MMD") != 0)
+            g_strv_builder_add(words, *word);
+    g_strv_builder_add_many(words, "--cuda-host-only", "-E", "-w", "-Qunused-arguments", NULL);
+    g_auto(GStrv) command = g_strv_builder_end(words);
+    int status = 0;
+    g_autofree char *text = process_output(command, NULL, true, &status, NULL);
+    return !text || status != 0 || source_asks_occupancy(text, strlen(text));
+}
+
 // ccache does not know that its compiler's output is rewritten, so it gets keys of their own.
 static void separate_cache(DryRun *run, const Request *request) {
     const char *old = g_getenv("CCACHE_NAMESPACE");
@@ -213,6 +261,12 @@ static Status launch(const Request *request, Tool tool, char **command, char **c
     if (tool == NVCC ? !redirect_nvcc(run, compiler, words, &error)
                      : !redirect_clang(run, clang_ptxas, words, &error))
         return cli_fail(error);
+    if (sources_ask_occupancy(run) || (tool == CLANG && clang_headers_ask_occupancy(compiler))) {
+        g_autofree char *options =
+            g_strconcat(g_getenv(OPTIONS_VARIABLE), " --asks-occupancy", NULL);
+        g_setenv(OPTIONS_VARIABLE, options, true);
+        set_variable(run, OPTIONS_VARIABLE, options);
+    }
     separate_cache(run, request);
     g_autofree char *id = g_strdup_printf("%d", getpid());
     set_variable(run, LAUNCHER_VARIABLE, id);

@@ -11,6 +11,7 @@
 #define CICC_VARIABLE "PTXOPT_REAL_CICC"
 #define LAUNCHER_VARIABLE "PTXOPT_LAUNCHER_PID"
 #define PTXAS_VARIABLE "PTXOPT_REAL_PTXAS"
+#define SPENT_VARIABLE "PTXOPT_SPENT_PTX"   // each "compute_XX" whose PTX only ptxas will see
 #define STEPS_VARIABLE "PTXOPT_PTXAS_STEPS" // a quoted ptxas command a line, after "compute_XX"
 
 bool launcher_knows(const char *program);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "engine/names.h"
-#include "engine/vet.h"
 
 enum { REPORT_VERSION = 1 };
 
@@ -98,8 +97,7 @@ json_t *report_json(const Request *request, const Job *job) {
     g_autoptr(LineIndex) lines = line_index_new(job->module);
     json_t *functions = json_array();
     FOR_EACH_REPORT (report, job->rewrite)
-        json_array_append_new(
-            functions, function_json(lines, vet_sm(request->settings->arch, job->module), report));
+        json_array_append_new(functions, function_json(lines, job->rewrite->sm, report));
     json_t *warnings = json_array();
     FOR_EACH_IN (char, warning, job->rewrite->warnings)
         json_array_append_new(warnings, cli_json_text(warning));

@@ -11,13 +11,14 @@ typedef struct {
     char **passes;
     char **disabled;
     gboolean force;
+    gboolean no_ptxas, no_jit, asks_occupancy;
     gboolean reprint;
     gboolean verify_each;
     char *print_after;
     gint64 bisect;
 } Choices;
 
-enum { ENTRY_COUNT = 14 };
+enum { ENTRY_COUNT = 16 };
 typedef struct {
     GOptionEntry list[ENTRY_COUNT];
 } Entries;
@@ -33,7 +34,12 @@ static Entries entries_for(Request *request, Choices *choices) {
          "Use the plans that 'ptxopt tune' measured; may be repeated", "FILE"},
         {"force", 0, 0, flag, &choices->force, "Make every legal rewrite, whatever its price",
          NULL},
-        {"no-ptxas", 0, 0, flag, &request->no_ptxas, "Do not ask ptxas about registers", NULL},
+        {"no-ptxas", 0, 0, flag, &choices->no_ptxas,
+         "Do not ask ptxas, and make only the rewrites that need no vetting", NULL},
+        {"no-jit", 0, 0, flag, &choices->no_jit, "No driver will compile the PTX for another GPU",
+         NULL},
+        {"asks-occupancy", 0, 0, flag, &choices->asks_occupancy,
+         "The program asks how many blocks fit, and may size its grids by that", NULL},
         {"remarks", 0, 0, flag, &request->remarks, "Say each decision", NULL},
         {"dot", 0, 0, flag, &request->dot, "Draw the control flow before and after, for Graphviz",
          NULL},
@@ -70,6 +76,9 @@ static bool apply_choices(const Choices *choices, RewriteOptions *options, GErro
         return false;
     options->passes = choices->copy_only ? 0 : chosen & ~disabled;
     options->force = choices->force;
+    options->no_ptxas = choices->no_ptxas;
+    options->no_jit = choices->no_jit;
+    options->asks_occupancy = choices->asks_occupancy;
     options->reprint = choices->reprint;
     options->verify_each = choices->verify_each;
     options->bisect = choices->bisect;
@@ -88,7 +97,7 @@ static Status settle(const char *command, const Choices *choices, Request *reque
         return cli_usage_error(command, "%s", error->message);
     if (request->dot && request->arguments.json)
         return cli_usage_error(command, "give either --dot or --json");
-    if (request->no_ptxas && request->arguments.ptxas_options)
+    if (choices->no_ptxas && request->arguments.ptxas_options)
         return cli_usage_error(command, "give either --no-ptxas or --ptxas-option");
     request->settings->options.terse = !request->remarks && !request->arguments.json;
     request->settings->kernels = g_strdupv(request->arguments.kernels);
@@ -131,7 +140,8 @@ void request_clear(Request *request) {
 
 Status request_run(const Request *request, Job *job) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Ptxas) ptxas = request->no_ptxas ? NULL : cli_ptxas(&request->arguments, &error);
+    g_autoptr(Ptxas) ptxas =
+        request->settings->options.no_ptxas ? NULL : cli_ptxas(&request->arguments, &error);
     if (ptxas)
         ptxas->on_exhaustion = cli_give_up;
     gint64 start = g_get_monotonic_time();

@@ -8,7 +8,6 @@ typedef struct {
     Arguments arguments;
     Settings *settings;
     char **tuning_paths;
-    gboolean no_ptxas;
     gboolean remarks;
     gboolean dot;
     gboolean time_report;

@@ -12,6 +12,7 @@
 #include "parser/parse.h"
 #include "toolchain/dry_run.h"
 #include "toolchain/locate.h"
+#include "toolchain/occupancy_queries.h"
 #include "toolchain/process.h"
 #include "toolchain/ptxas_command.h"
 
@@ -63,15 +64,6 @@ static GString *common_rewrite(const Request *request, const Job *job,
     return text;
 }
 
-// Whether ptxas rejected the original. The user is then to see its errors at the original's lines.
-static bool is_unvetted(const Rewrite *rewrite) {
-    FOR_EACH_REPORT (report, rewrite) {
-        if (report->outcome->rewritten && !report->before.registers)
-            return true;
-    }
-    return false;
-}
-
 // NULL if the file is to stay as it is. PTX that cannot be read never stops a build: it is for
 // ptxas to judge. `label` names the file in messages.
 static GString *rewrite_file(Request *request, const char *path, const char *label,
@@ -99,7 +91,7 @@ static GString *rewrite_file(Request *request, const char *path, const char *lab
     const Ptxas *ptxas = assemblers->pdata[0];
     g_free(request->settings->arch);
     request->settings->arch = g_strdup(ptxas->arch);
-    job.rewrite = settings_rewrite(request->settings, job.module, request->no_ptxas ? NULL : ptxas);
+    job.rewrite = settings_rewrite(request->settings, job.module, ptxas);
     job.rewrite_microseconds = g_get_monotonic_time() - start - job.parse_microseconds;
     report_messages(request, &job);
     if (request->arguments.json) {
@@ -108,12 +100,10 @@ static GString *rewrite_file(Request *request, const char *path, const char *lab
         fputs(dump->str, stderr);
     }
 
-    if (!request->no_ptxas && is_unvetted(job.rewrite))
-        return NULL;
     const GString *text = job.rewrite->text;
     if (text->len == job.module->length && memcmp(text->str, job.module->text, text->len) == 0)
         return NULL;
-    if (assemblers->len > 1 && !request->no_ptxas)
+    if (assemblers->len > 1 && !request->settings->options.no_ptxas)
         return common_rewrite(request, &job, assemblers);
     return g_string_new_len(text->str, (gssize)text->len);
 }
@@ -191,6 +181,12 @@ static void end_with_launcher(void) {
         process_end_with((GPid)g_ascii_strtoll(id, NULL, 10));
 }
 
+static bool reaches_driver(const char *virtual_arch) {
+    const char *list = g_getenv(SPENT_VARIABLE);
+    g_auto(GStrv) spent = g_strsplit(list ? list : "", " ", -1);
+    return !step_has(spent, virtual_arch);
+}
+
 int stand_in_for_cicc(char **argv) {
     g_autofree char *real = g_strdup(g_getenv(CICC_VARIABLE));
     if (!real || !g_getenv(STEPS_VARIABLE))
@@ -220,6 +216,10 @@ int stand_in_for_cicc(char **argv) {
     status = run_to_end(argv);
     if (status != 0)
         return status;
+    RewriteOptions *options = &request.settings->options;
+    options->no_jit |= !reaches_driver(argv[arch_index]);
+    // The preprocessed source comes just before "-o".
+    options->asks_occupancy |= file_asks_occupancy(argv[output_index - 2]);
     g_autofree char *label = label_for(argv, output);
     g_autoptr(GString) text = rewrite_file(&request, original, label, assemblers);
     bool written = text ? cli_write(output, text->str, text->len, &error)
@@ -266,6 +266,7 @@ int stand_in_for_ptxas(char **argv, const char *real) {
     if (command.input_count > 1)
         fprintf(stderr, "ptxopt: warning: several inputs to one ptxas are not rewritten\n");
     const char *input = words[command.input];
+    request.settings->options.no_jit |= !in_place;
     g_autoptr(GString) text = command.input_count == 1 && command.optimises
                                   ? rewrite_file(&request, input, input, assemblers)
                                   : NULL;

@@ -97,6 +97,7 @@ static bool tune_kernel(Tune *tune) {
                                   .seconds = tune->seconds,
                                   .timeout = session->timeout,
                                   .cold = session->cold,
+                                  .occupancy_query = session->file->occupancy_query,
                                   .tolerance = session_tolerance(session),
                                   .profile = given_profile(tune),
                                   .interrupted = &interrupted,

@@ -12,7 +12,6 @@ struct PtxoptOptions {
     Ptxas *ptxas; // NULL if there is none
     char **ptxas_options;
     PassSet chosen, disabled;
-    bool no_ptxas;
     GError *error;
 };
 
@@ -88,7 +87,11 @@ static bool set_value(PtxoptOptions *options, const char *name, const char *valu
 
 static bool set_flag(PtxoptOptions *options, const char *name) {
     if (strcmp(name, "no-ptxas") == 0)
-        options->no_ptxas = true;
+        options->settings->options.no_ptxas = true;
+    else if (strcmp(name, "no-jit") == 0)
+        options->settings->options.no_jit = true;
+    else if (strcmp(name, "asks-occupancy") == 0)
+        options->settings->options.asks_occupancy = true;
     else if (strcmp(name, "force") == 0)
         options->settings->options.force = true;
     else if (strcmp(name, "remarks") == 0)
@@ -109,11 +112,11 @@ const char *ptxopt_options_set(PtxoptOptions *options, const char *name, const c
 }
 
 static void rewrite_into(PtxoptResult *result, const Module *module, const PtxoptOptions *options) {
-    bool asks = options->ptxas && !options->no_ptxas;
-    const Ptxas ptxas = {.path = asks ? options->ptxas->path : NULL,
-                         .arch = options->settings->arch,
-                         .options = options->ptxas_options};
-    g_autoptr(Rewrite) rewrite = settings_rewrite(options->settings, module, asks ? &ptxas : NULL);
+    g_autoptr(Ptxas) ptxas = options->ptxas
+                                 ? ptxas_with_options(options->ptxas->path, options->settings->arch,
+                                                      options->ptxas_options)
+                                 : NULL;
+    g_autoptr(Rewrite) rewrite = settings_rewrite(options->settings, module, ptxas);
     result->ptx = g_string_new_len(rewrite->text->str, (gssize)rewrite->text->len);
     messages_add_lines(result->log, rewrite->warnings);
     messages_add_lines(result->log, rewrite->notices);

@@ -5,7 +5,12 @@ librewriter_la_SOURCES += \
 	engine/stored.c engine/stored.h \
 	engine/tuning.c engine/tuning.h
 librewriter_la_SOURCES += engine/settings.c engine/settings.h engine/messages.c engine/messages.h
-librewriter_la_SOURCES += engine/rewrite.c engine/rewrite.h engine/vet.c engine/vet.h
+librewriter_la_SOURCES += engine/rewrite.c engine/rewrite.h
+librewriter_la_SOURCES += \
+	engine/assay.c engine/assay.h \
+	engine/gpus.c engine/gpus.h \
+	engine/listing.c engine/listing.h \
+	engine/vet.c engine/vet.h
 
 lib_LTLIBRARIES += libptxopt.la
 libptxopt_la_SOURCES = engine/api.c

@@ -2,7 +2,7 @@
 // The first round asks about the originals; later ones vet the rewrites and scale back.
 #include "engine/rewrite.h"
 
-#include "engine/vet.h"
+#include "engine/gpus.h"
 #include "ir/print.h"
 
 enum { MOST_CAUTION = 2 };
@@ -13,6 +13,7 @@ typedef struct {
     OptimiseOptions options;
     long rewrites_left; // before this function, for --bisect
     FunctionReport report;
+    Examination examination;
     bool settled;
 } Work;
 
@@ -21,6 +22,7 @@ typedef struct {
     const RewriteOptions *options;
     Rewrite *rewrite;
     GArray *work;
+    Vetter *vetter;
 } Run;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
@@ -64,9 +66,9 @@ static void add_work(Run *run, const Plan *default_plan) {
             .options = {.passes = options->passes,
                         .verify_each = options->verify_each,
                         .terse = options->terse,
-                        .pin_floats = options->ptxas,
-                        .cap_registers = !options->ptxas,
-                        .build_limits_registers = vet_limits_registers(options->ptxas),
+                        .unvetted = options->no_ptxas,
+                        .asks_occupancy = options->asks_occupancy,
+                        .build_limits_registers = ptxas_limits_registers(options->ptxas),
                         .microseconds = run->rewrite->microseconds},
             .rewrites_left = left,
         };
@@ -75,101 +77,134 @@ static void add_work(Run *run, const Plan *default_plan) {
     }
 }
 
-static void do_without_ptxas(Run *run, Work *work) {
-    work->options.pin_floats = false;
-    work->options.cap_registers = true;
-    optimise(run, work);
+static void abandon(Work *work, Reason reason) {
+    outcome_abandon(work->report.outcome, reason);
     work->settled = true;
 }
 
-static void measure_originals(Run *run) {
-    g_autoptr(GArray) baselines = g_array_new(FALSE, TRUE, sizeof(Baseline));
-    g_autoptr(GPtrArray) owners = g_ptr_array_new();
+// What could not be vetted stays as it was.
+static void abandon_unvetted(Run *run, const char *cause) {
+    unsigned lost = 0;
     FOR_EACH_WORK (work, run)
-        if (!work->settled || (run->options->report_all && work->function->is_kernel)) {
-            Baseline baseline = {.kernel = work->function,
-                                 .try_pinning =
-                                     !work->settled && work->report.outcome->has_loose_floats};
-            g_array_append_val(baselines, baseline);
-            g_ptr_array_add(owners, work);
+        if (!work->settled) {
+            abandon(work, REASON_NEEDS_PTXAS);
+            lost++;
         }
-    if (!owners->len)
-        return;
-    g_autoptr(GError) error = NULL;
-    bool measured = vet_originals(run->options->ptxas, (Baseline *)baselines->data, baselines->len,
-                                  &run->rewrite->ptxas_runs, &error);
-    if (!measured)
+    const char *path = run->module->path;
+    if (lost)
+        g_ptr_array_add(run->rewrite->warnings,
+                        g_strdup_printf("%s: warning: %u kernel%s not rewritten, because ptxas "
+                                        "could not vet %s: %s",
+                                        path, lost, lost == 1 ? " is" : "s are",
+                                        lost == 1 ? "it" : "them", cause));
+    else
         g_ptr_array_add(run->rewrite->notices,
-                        g_strdup_printf("%s: note: ptxas does not accept this file as it is, so "
-                                        "ptxopt works without it: %s",
-                                        run->module->path, error->message));
-    for (unsigned i = 0; i < owners->len; i++) {
-        Work *work = owners->pdata[i];
-        const Baseline *baseline = &g_array_index(baselines, Baseline, i);
-        work->report.before = work->report.after = baseline->resources;
-        work->options.base_registers = baseline->resources.registers;
-        work->options.fusion_is_unknown =
-            measured && baseline->try_pinning && !baseline->pinning_is_exact;
-        if (!work->settled && !measured)
-            do_without_ptxas(run, work);
-        else if (!work->settled &&
-                 (work->report.outcome->uses_base_registers || work->options.fusion_is_unknown))
-            optimise(run, work);
-    }
+                        g_strdup_printf("%s: note: ptxas could not be asked: %s", path, cause));
 }
 
-static void judge(Run *run, Work *work, Resources after) {
-    bool by_default = work->plan->elsewhere == ELSEWHERE_IF_IT_PAYS;
-    Reason reason =
-        vet_resources(work->report.outcome, vet_sm(run->options->ptxas->arch, run->module),
-                      work->report.before, after, by_default);
+// Says whether the limit has become tighter.
+static bool learn_registers(const Run *run, Work *work) {
+    unsigned before = work->options.most_registers;
+    work->options.most_registers =
+        vetter_most_registers(run->vetter, work->function, work->report.outcome->occupancy_shows);
+    return work->options.most_registers != before;
+}
+
+static bool is_to_be_measured(const Run *run, const Work *work) {
+    return !work->settled || (run->options->report_all && work->function->is_kernel);
+}
+
+static bool measure_originals(Run *run, const GPtrArray *kernels, GError **error) {
+    if (!vetter_measure(run->vetter, kernels, false, error))
+        return false;
+    FOR_EACH_WORK (work, run) {
+        if (!is_to_be_measured(run, work))
+            continue;
+        work->report.before = vetter_original(run->vetter, work->function)->resources;
+        work->report.after = work->report.before;
+        work->options.base_registers = work->report.before.registers;
+        learn_registers(run, work);
+        if (!work->settled && work->report.outcome->uses_base_registers)
+            optimise(run, work);
+    }
+    return true;
+}
+
+// A rewrite that fails is tried under a register cap, and then with more caution.
+static void act_on_verdict(Run *run, Work *work) {
+    const Examination *examination = &work->examination;
+    Reason reason = examination->reason;
+    bool breaks_launch = reason == REASON_NARROWS_LAUNCH || reason == REASON_VISIBLE_OCCUPANCY;
     if (!reason) {
-        work->report.after = after;
+        work->report.after = examination->assay->resources;
+        work->report.cubin = g_bytes_ref(examination->assay->cubin);
         work->settled = true;
-    } else if (reason == REASON_NARROWS_LAUNCH && !work->options.cap_registers) {
+    } else if (examination->error) {
+        warn(run, work, g_strdelimit(examination->error->message, "\n", ' '));
+        abandon(work, reason);
+    } else if (breaks_launch && (learn_registers(run, work) || !work->options.cap_registers)) {
         work->options.cap_registers = true;
         optimise(run, work);
-    } else if (by_default && work->options.caution < MOST_CAUTION) {
+    } else if (examination->priced && reason != REASON_UNKNOWN_FUSION &&
+               work->options.caution < MOST_CAUTION) {
         work->options.caution++;
         optimise(run, work);
     } else {
-        outcome_abandon(work->report.outcome, reason);
-        work->settled = true;
+        abandon(work, reason);
     }
 }
 
-// If ptxas rejects a batch, halves are tried until the culprits are found.
-static void vet_batch(Run *run, Work **batch, unsigned count) {
-    g_autoptr(GPtrArray) rewritten = g_ptr_array_new();
-    for (unsigned i = 0; i < count; i++)
-        g_ptr_array_add(rewritten, batch[i]->report.outcome->rewritten);
+// False if ptxas has stopped working.
+static bool vet_round(Run *run, GPtrArray *batch, GError **error) {
+    g_ptr_array_set_size(batch, 0);
+    FOR_EACH_WORK (work, run)
+        if (!work->settled) {
+            work->examination =
+                (Examination){.outcome = work->report.outcome,
+                              .priced = work->plan->elsewhere == ELSEWHERE_IF_IT_PAYS};
+            g_ptr_array_add(batch, &work->examination);
+        }
+    vetter_examine(run->vetter, batch);
+    FOR_EACH_WORK (work, run) {
+        if (g_error_matches(work->examination.error, PTXAS_ERROR, PTXAS_ERROR_BROKEN)) {
+            g_clear_error(error);
+            g_propagate_error(error, g_steal_pointer(&work->examination.error));
+        } else if (!work->settled) {
+            act_on_verdict(run, work);
+        }
+        examination_clear(&work->examination);
+    }
+    return !*error;
+}
+
+static void vet(Run *run) {
+    const RewriteOptions *options = run->options;
+    g_autoptr(GPtrArray) kernels = g_ptr_array_new();
+    FOR_EACH_WORK (work, run)
+        if (is_to_be_measured(run, work))
+            g_ptr_array_add(kernels, (void *)work->function);
+    if (!kernels->len)
+        return;
+    if (!options->ptxas) {
+        abandon_unvetted(run, "there is no ptxas; name one with --ptxas, or give --no-ptxas");
+        return;
+    }
+    gint64 started = g_get_monotonic_time();
     g_autoptr(GError) error = NULL;
-    run->rewrite->ptxas_runs++;
-    g_autoptr(Assembly) assembly =
-        ptxas_finish(vet_start(run->options->ptxas, run->module, rewritten, rewritten), &error);
-    if (assembly) {
-        for (unsigned i = 0; i < count; i++)
-            judge(run, batch[i], vet_read(assembly, batch[i]->function));
-    } else if (count > 1) {
-        vet_batch(run, batch, count / 2);
-        vet_batch(run, batch + count / 2, count - count / 2);
-    } else {
-        warn(run, *batch, g_strdelimit(error->message, "\n", ' '));
-        outcome_abandon((*batch)->report.outcome, REASON_NOT_PLANNED);
-        (*batch)->settled = true;
+    g_autoptr(Vetter) own =
+        options->vetter ? NULL : vetter_new(run->module, options->ptxas, !options->no_jit, &error);
+    run->vetter = own ? own : options->vetter;
+    if (run->vetter) {
+        g_autoptr(GPtrArray) batch = g_ptr_array_new();
+        bool works = measure_originals(run, kernels, &error);
+        while (works)
+            works = vet_round(run, batch, &error) && batch->len;
+        run->rewrite->sm = gpus_number(vetter_first_gpu(run->vetter));
+        run->rewrite->ptxas_runs = vetter_runs(run->vetter);
     }
-}
-
-static void vet_rewrites(Run *run) {
-    g_autoptr(GPtrArray) batch = g_ptr_array_new();
-    do {
-        g_ptr_array_set_size(batch, 0);
-        FOR_EACH_WORK (work, run)
-            if (!work->settled)
-                g_ptr_array_add(batch, work);
-        if (batch->len)
-            vet_batch(run, (Work **)batch->pdata, batch->len);
-    } while (batch->len);
+    if (error)
+        abandon_unvetted(run, error->message);
+    run->rewrite->ptxas_microseconds = g_get_monotonic_time() - started;
 }
 
 // Runs the final choice again, so that the trace shows that and not the attempts before it.
@@ -185,6 +220,7 @@ static void trace(Run *run, const Work *work) {
 
 static void clear_report(void *report) {
     outcome_free(((FunctionReport *)report)->outcome);
+    g_bytes_unref(((FunctionReport *)report)->cubin);
 }
 
 static Rewrite *rewrite_new(const Module *module) {
@@ -203,15 +239,10 @@ Rewrite *rewrite_module(const Module *module, const RewriteOptions *options) {
     g_autoptr(GArray) work_list = g_array_new(FALSE, FALSE, sizeof(Work));
     g_autoptr(Plan) default_plan =
         plan_new(options->force ? ELSEWHERE_FORCE : ELSEWHERE_IF_IT_PAYS);
-    Run run = {module, options, rewrite_new(module), work_list};
+    Run run = {module, options, rewrite_new(module), work_list, NULL};
     add_work(&run, default_plan);
-    if (options->ptxas) {
-        gint64 started = g_get_monotonic_time();
-        measure_originals(&run);
-        vet_rewrites(&run);
-        run.rewrite->ptxas_microseconds =
-            run.rewrite->ptxas_runs ? g_get_monotonic_time() - started : 0;
-    }
+    if (!options->no_ptxas)
+        vet(&run);
 
     g_autoptr(GPtrArray) replacements = g_ptr_array_new();
     FOR_EACH_WORK (work, &run) {
@@ -236,19 +267,4 @@ void rewrite_free(Rewrite *rewrite) {
     g_string_free(rewrite->trace, TRUE);
     g_free(rewrite->microseconds);
     g_free(rewrite);
-}
-
-bool rewrite_prepare(const Function *kernel, const Ptxas *ptxas, OptimiseOptions *options,
-                     Resources *before, GError **error) {
-    Baseline baseline = {.kernel = kernel, .try_pinning = true};
-    unsigned runs = 0;
-    if (!vet_originals(ptxas, &baseline, 1, &runs, error))
-        return false;
-    *before = baseline.resources;
-    *options = (OptimiseOptions){.passes = ALL_PASSES,
-                                 .pin_floats = true,
-                                 .fusion_is_unknown = !baseline.pinning_is_exact,
-                                 .base_registers = before->registers,
-                                 .build_limits_registers = vet_limits_registers(ptxas)};
-    return true;
 }

@@ -1,9 +1,7 @@
 // Module to text: chooses each function's plan, applies it and has ptxas vet the result.
 #pragma once
 
-#include "passes/occupancy.h"
-#include "passes/optimise.h"
-#include "toolchain/ptxas.h"
+#include "engine/vet.h"
 
 typedef struct {
     PassSet passes; // 0 is -O0
@@ -13,7 +11,11 @@ typedef struct {
     bool terse;              // the remarks will not be shown, and may be incomplete
     long bisect;             // the most rewrites to make; negative for no limit
     const Pass *print_after; // may be NULL
-    const Ptxas *ptxas;      // NULL: ask nothing
+    const Ptxas *ptxas;      // NULL: there is none, so nothing is rewritten
+    bool no_ptxas;           // ask nothing, and make only the rewrites that are safe unasked
+    bool no_jit;             // no driver will compile the PTX for another GPU
+    bool asks_occupancy;     // the program may ask how many blocks fit
+    Vetter *vetter;          // of this module and ptxas, for its memory; may be NULL
     bool report_all;         // ask ptxas about unchanged kernels too
     // Both may be NULL. `plan_for` gives a measured plan, or NULL for the default one.
     bool (*wanted)(const Function *function, void *data);
@@ -26,6 +28,7 @@ typedef struct {
 typedef struct {
     Outcome *outcome;
     Resources before, after;
+    GBytes *cubin; // that holds the rewrite, if ptxas has vetted one
 } FunctionReport;
 
 typedef struct {
@@ -37,14 +40,10 @@ typedef struct {
     gint64 *microseconds; // by pass index
     gint64 ptxas_microseconds;
     unsigned ptxas_runs;
+    unsigned sm; // the GPU that the reports are for
 } Rewrite;
 
 // Never fails: what cannot be rewritten is copied. The result must be freed before the module.
 Rewrite *rewrite_module(const Module *module, const RewriteOptions *options);
 void rewrite_free(Rewrite *rewrite);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rewrite, rewrite_free)
-
-// For callers that try many plans themselves: the options under which optimise_function gives
-// what rewrite_module would. `before` receives the original's resources. False if ptxas fails.
-bool rewrite_prepare(const Function *kernel, const Ptxas *ptxas, OptimiseOptions *options,
-                     Resources *before, GError **error);

@@ -19,6 +19,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)
 bool settings_read_passes(const char *list, PassSet *set, GError **error);
 bool settings_check_arch(const char *arch, GError **error);
 
-// `ptxas` may be NULL. What is amiss with tuning files and their entries joins the result's
-// warnings; files that matched nothing join its notices, if remarks are wanted.
+// `ptxas` is NULL if there is none. What is amiss with tuning files and their entries joins the
+// result's warnings; files that matched nothing join its notices, if remarks are wanted.
 Rewrite *settings_rewrite(const Settings *settings, const Module *module, const Ptxas *ptxas);

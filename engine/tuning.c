@@ -113,7 +113,8 @@ static void list_unknown_step_keys(json_t *step, size_t index, GPtrArray *to) {
 }
 
 static GPtrArray *unknown_keys_of(json_t *entry) {
-    static const char *const known[] = {"name", "code", "arch", "device", "speedup", "plan", NULL};
+    static const char *const known[] = {
+        "name", "code", "arch", "device", "speedup", "occupancy_is_free", "plan", NULL};
     GPtrArray *keys = g_ptr_array_new_with_free_func(g_free);
     stored_list_unknown_keys(entry, known, "", keys);
     json_t *steps = json_object_get(entry, "plan");
@@ -128,9 +129,12 @@ static bool add_entry(Tuning *tuning, json_t *json, const char *path, GError **e
     entry->json = json_incref(json);
     entry->plan = plan_new(ELSEWHERE_NOTHING);
     json_t *steps = NULL;
-    bool valid = stored_unpack(json, error, "{ss ss ss so}", "name", &entry->name, "arch",
-                               &entry->arch, "code", &entry->code, "plan", &steps) &&
-                 (json_is_array(steps) || stored_fail(error, "\"plan\" must be an array"));
+    int is_free = false;
+    bool valid =
+        stored_unpack(json, error, "{ss ss ss s?b so}", "name", &entry->name, "arch", &entry->arch,
+                      "code", &entry->code, "occupancy_is_free", &is_free, "plan", &steps) &&
+        (json_is_array(steps) || stored_fail(error, "\"plan\" must be an array"));
+    entry->plan->occupancy_is_free = is_free;
     for (size_t i = 0; valid && i < json_array_size(steps); i++)
         valid = read_step(json_array_get(steps, i), entry, error);
     if (!valid) {
@@ -261,8 +265,10 @@ void tuning_record(Tuning *tuning, const Function *function, const char *arch, c
     json_t *steps = json_array();
     for (unsigned i = 0; i < plan->steps->len; i++)
         json_array_append_new(steps, step_to_json(&g_array_index(plan->steps, Step, i)));
-    g_autoptr(json_t) json = json_pack("{ss ss ss ss sf so}", "name", name, "code", code, "arch",
-                                       gpu, "device", device, "speedup", speedup, "plan", steps);
+    g_autoptr(json_t) json =
+        json_pack("{ss ss ss ss sf so* so}", "name", name, "code", code, "arch", gpu, "device",
+                  device, "speedup", speedup, "occupancy_is_free",
+                  plan->occupancy_is_free ? json_true() : NULL, "plan", steps);
     add_entry(tuning, json, NULL, NULL);
 }
 

@@ -1,102 +1,305 @@
 #include "engine/vet.h"
 
-#include "ir/print.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "engine/gpus.h"
 
 // With this many warps resident, more loads in flight are worth more than more warps.
-enum { ENOUGH_WARPS = 32 };
+enum { ENOUGH_WARPS = 32, MOST_RUNS_AT_ONCE = 8 };
 
-PtxasRun *vet_start(const Ptxas *ptxas, const Module *module, const GPtrArray *replacements,
-                    const GPtrArray *kernels) {
-    g_autoptr(GString) text = g_string_new(NULL);
-    ir_print_module(text, module, replacements);
-    g_autofree const char **names = g_new0(const char *, kernels->len + 1);
-    for (unsigned i = 0; i < kernels->len; i++)
-        names[i] = ((Function *)kernels->pdata[i])->name;
-    return ptxas_start(ptxas, module->target, text->str, text->len, names);
+typedef struct {
+    char *arch;
+    unsigned sm;
+    bool rejects_module;   // so that no driver could load it there either
+    GHashTable *originals; // kernel -> Assay
+    GHashTable *fenced;    // kernel -> Assay of optimise_fenced
+} Gpu;
+
+struct Vetter {
+    const Ptxas *ptxas;
+    GPtrArray *gpus;
+    unsigned runs;
+};
+
+// One run of ptxas.
+typedef struct {
+    Gpu *gpu;
+    GPtrArray *keys, *versions; // what each version's Assay is filed under, in `answers`
+    GHashTable *answers;
+    AssayRun *run;
+    GError *error;
+} Order;
+
+static GHashTable *assay_table_new(void) {
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)assay_free);
 }
 
-static const KernelReport *report_of(const Assembly *assembly, const Function *kernel) {
-    return assembly ? g_hash_table_lookup(assembly->kernels, kernel->name) : NULL;
+static void gpu_free(void *data) {
+    Gpu *gpu = data;
+    g_free(gpu->arch);
+    g_hash_table_unref(gpu->originals);
+    g_hash_table_unref(gpu->fenced);
+    g_free(gpu);
 }
 
-Resources vet_read(const Assembly *assembly, const Function *kernel) {
-    const KernelReport *report = report_of(assembly, kernel);
-    return report ? (Resources){report->registers, report->spill_bytes, report->shared_bytes}
-                  : (Resources){0};
-}
-
-// Pinning can shift ptxas's choice of registers, so equal code is too much to ask. A pair that we
-// fuse and ptxas does not, or the reverse, shows in how many of each float instruction there are.
-static bool same_float_instructions(GBytes *a, GBytes *b, unsigned sm) {
-    // The low nine bits of each 16-byte instruction, from Volta to Hopper.
-    enum { FIRST_SM = 70, LAST_SM = 90, INSTRUCTION_BYTES = 16, OPCODES = 512 };
-    enum { FMUL = 0x20, FADD = 0x21, FFMA = 0x23, DMUL = 0x28, DADD = 0x29, DFMA = 0x2b };
-    if (sm < FIRST_SM || sm > LAST_SM)
-        return g_bytes_equal(a, b);
-    long surplus[OPCODES] = {0};
-    for (int side = 0; side < 2; side++) {
-        gsize size;
-        const guint8 *code = g_bytes_get_data(side ? b : a, &size);
-        for (gsize at = 0; at + INSTRUCTION_BYTES <= size; at += INSTRUCTION_BYTES)
-            surplus[(code[at] | code[at + 1] << 8) % OPCODES] += side ? -1 : 1;
+Vetter *vetter_new(const Module *module, const Ptxas *ptxas, bool for_driver, GError **error) {
+    g_autoptr(GPtrArray) names = gpus_to_vet(ptxas, module, for_driver, error);
+    if (!names)
+        return NULL;
+    Vetter *vetter = g_new(Vetter, 1);
+    *vetter = (Vetter){.ptxas = ptxas, .gpus = g_ptr_array_new_with_free_func(gpu_free)};
+    FOR_EACH_IN (char, name, names) {
+        Gpu gpu = {g_strdup(name), gpus_number(name), false, assay_table_new(), assay_table_new()};
+        g_ptr_array_add(vetter->gpus, g_memdup2(&gpu, sizeof gpu));
     }
-    return !(surplus[FMUL] || surplus[FADD] || surplus[FFMA] || surplus[DMUL] || surplus[DADD] ||
-             surplus[DFMA]);
+    return vetter;
 }
 
-bool vet_originals(const Ptxas *ptxas, Baseline *baselines, unsigned count, unsigned *runs,
-                   GError **error) {
-    const Module *module = baselines[0].kernel->module;
-    g_autoptr(GPtrArray) kernels = g_ptr_array_new();
-    g_autoptr(GPtrArray) pinned = g_ptr_array_new_with_free_func((GDestroyNotify)ir_function_free);
-    for (unsigned i = 0; i < count; i++) {
-        g_ptr_array_add(kernels, (void *)baselines[i].kernel);
-        if (baselines[i].try_pinning)
-            g_ptr_array_add(pinned, optimise_pinned(baselines[i].kernel));
+void vetter_free(Vetter *vetter) {
+    if (vetter)
+        g_ptr_array_unref(vetter->gpus);
+    g_free(vetter);
+}
+
+static Gpu *first_gpu(const Vetter *vetter) {
+    return vetter->gpus->pdata[0];
+}
+
+const char *vetter_first_gpu(const Vetter *vetter) {
+    return first_gpu(vetter)->arch;
+}
+
+unsigned vetter_runs(const Vetter *vetter) {
+    return vetter->runs;
+}
+
+const Assay *vetter_original(const Vetter *vetter, const Function *kernel) {
+    return g_hash_table_lookup(first_gpu(vetter)->originals, kernel);
+}
+
+unsigned vetter_most_registers(const Vetter *vetter, const Function *kernel, bool occupancy_shows) {
+    unsigned most = MOST_REGISTERS;
+    FOR_EACH_IN (Gpu, gpu, vetter->gpus) {
+        const Assay *original = g_hash_table_lookup(gpu->originals, kernel);
+        if (original)
+            most = MIN(most, occupancy_register_limit(kernel, gpu->sm, original->resources,
+                                                      occupancy_shows));
     }
-    PtxasRun *original_run = vet_start(ptxas, module, NULL, kernels);
-    g_autoptr(Assembly) with_pins =
-        pinned->len ? ptxas_finish(vet_start(ptxas, module, pinned, pinned), NULL) : NULL;
-    g_autoptr(Assembly) original = ptxas_finish(original_run, error);
-    *runs += 1 + (pinned->len != 0);
-    for (Baseline *baseline = baselines; original && baseline < baselines + count; baseline++) {
-        const KernelReport *before = report_of(original, baseline->kernel),
-                           *after = report_of(with_pins, baseline->kernel);
-        baseline->resources = vet_read(original, baseline->kernel);
-        baseline->pinning_is_exact =
-            before && after && before->code && after->code &&
-            same_float_instructions(before->code, after->code, vet_sm(ptxas->arch, module));
+    return most;
+}
+
+// Orders
+
+static void order_free(void *data) {
+    Order *order = data;
+    g_ptr_array_unref(order->keys);
+    g_ptr_array_unref(order->versions);
+    g_hash_table_unref(order->answers);
+    g_clear_error(&order->error);
+    g_free(order);
+}
+
+static Order *add_order(GPtrArray *orders, Gpu *gpu, GHashTable *answers) {
+    Order *order = g_new(Order, 1);
+    *order =
+        (Order){gpu, g_ptr_array_new(), g_ptr_array_new(), .answers = g_hash_table_ref(answers)};
+    g_ptr_array_add(orders, order);
+    return order;
+}
+
+static void order_unless_known(Order *order, const Function *kernel, const Function *version) {
+    if (order->gpu->rejects_module || g_hash_table_contains(order->answers, kernel))
+        return;
+    g_ptr_array_add(order->keys, (void *)kernel);
+    g_ptr_array_add(order->versions, (void *)version);
+}
+
+static void finish_order(Order *order) {
+    g_autoptr(GPtrArray) assays = assay_finish(order->run, &order->error);
+    for (unsigned i = 0; assays && i < assays->len; i++)
+        g_hash_table_insert(order->answers, order->keys->pdata[i],
+                            g_steal_pointer(&assays->pdata[i]));
+}
+
+static void carry_out(Vetter *vetter, const GPtrArray *orders) {
+    unsigned most = CLAMP(g_get_num_processors(), 2, MOST_RUNS_AT_ONCE);
+    GQueue running = G_QUEUE_INIT;
+    FOR_EACH_IN (Order, order, orders) {
+        if (!order->versions->len)
+            continue;
+        if (running.length == most)
+            finish_order(g_queue_pop_head(&running));
+        order->run = assay_start(vetter->ptxas, order->gpu->arch, order->versions);
+        g_queue_push_tail(&running, order);
+        vetter->runs++;
     }
-    return original;
+    while (running.length)
+        finish_order(g_queue_pop_head(&running));
 }
 
-bool vet_limits_registers(const Ptxas *ptxas) {
-    for (char **option = ptxas ? ptxas->options : NULL; option && *option; option++)
-        if (strstr(*option, "-maxrregcount"))
-            return true;
-    return false;
+// For orders of originals. A later GPU that cannot run them is of no concern.
+static bool carry_out_originals(Vetter *vetter, const GPtrArray *orders, GError **error) {
+    carry_out(vetter, orders);
+    FOR_EACH_IN (Order, order, orders) {
+        if (order->gpu != first_gpu(vetter) && order->answers == order->gpu->originals &&
+            g_error_matches(order->error, PTXAS_ERROR, PTXAS_ERROR_REJECTED))
+            order->gpu->rejects_module = true;
+        if (order->error && !order->gpu->rejects_module) {
+            g_propagate_error(error, g_steal_pointer(&order->error));
+            return false;
+        }
+    }
+    return true;
 }
 
-unsigned vet_sm(const char *arch, const Module *module) {
-    const char *number = arch ? strchr(arch, '_') : NULL;
-    return number ? (unsigned)strtoul(number + 1, NULL, 10) : module->sm;
+bool vetter_measure(Vetter *vetter, const GPtrArray *kernels, bool everywhere, GError **error) {
+    g_autoptr(GPtrArray) orders = g_ptr_array_new_with_free_func(order_free);
+    for (unsigned i = 0; i < (everywhere ? vetter->gpus->len : 1); i++) {
+        Gpu *gpu = vetter->gpus->pdata[i];
+        Order *order = add_order(orders, gpu, gpu->originals);
+        FOR_EACH_IN (Function, kernel, kernels)
+            order_unless_known(order, kernel, kernel);
+    }
+    return carry_out_originals(vetter, orders, error);
 }
 
-Reason vet_resources(const Outcome *outcome, unsigned sm, Resources before, Resources after,
-                     bool priced) {
-    const Function *kernel = outcome->original;
-    Reason reason = occupancy_keeps_launches(kernel, before, after);
-    if (reason || !priced)
-        return reason;
+// Verdicts
+
+static Reason check_price(const Outcome *outcome, unsigned sm, Resources before, Resources after) {
     if (after.spill_bytes > before.spill_bytes)
         return REASON_SPILLS;
-    unsigned wanted = occupancy_warps(kernel, sm, before);
+    unsigned wanted = occupancy_warps(outcome->original, sm, before);
     if (outcome->occupancy == OCCUPANCY_EARNED)
         wanted = MIN(wanted, ENOUGH_WARPS);
-    if (occupancy_warps(kernel, sm, after) < wanted)
+    if (occupancy_warps(outcome->original, sm, after) < wanted)
         return REASON_OCCUPANCY;
     return LEGAL;
+}
+
+Reason vet_assay(const Outcome *outcome, unsigned sm, const Assay *before, const Assay *after,
+                 bool priced) {
+    if (after->floats ? !assay_keeps_floats(before, after) : outcome->fence.rests_on_model)
+        return REASON_UNKNOWN_FUSION;
+    Reason reason = occupancy_keeps_launches(outcome->original, sm, before->resources,
+                                             after->resources, outcome->occupancy_shows);
+    return reason || !priced ? reason
+                             : check_price(outcome, sm, before->resources, after->resources);
+}
+
+static bool must_match_original(const Outcome *outcome) {
+    return outcome->occupancy_shows || outcome->fence.rests_on_model;
+}
+
+// ptxas keeps to launch bounds and to .maxnreg on every GPU.
+static bool holds_everywhere(const Outcome *outcome) {
+    const Function *kernel = outcome->rewritten;
+    unsigned cap = MAX(kernel->added_max_registers, kernel->bounds.max_registers);
+    return !must_match_original(outcome) &&
+           (cap ? occupancy_allows_any_launch(kernel, cap) : ir_max_threads(kernel) != 0);
+}
+
+// `after` may be NULL.
+static bool needs_original(const Outcome *outcome, const Assay *after) {
+    return !after || must_match_original(outcome) ||
+           !occupancy_allows_any_launch(outcome->original, after->resources.registers);
+}
+
+// Gets what the rewrites of `rewrites`, an order for each GPU, are to be compared with.
+static bool measure_baselines(Vetter *vetter, const GPtrArray *rewrites,
+                              const GPtrArray *examinations, GError **error) {
+    g_autoptr(GPtrArray) orders = g_ptr_array_new_with_free_func(order_free);
+    g_autoptr(GHashTable) fenced =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)ir_function_free);
+    FOR_EACH_IN (Examination, examination, examinations)
+        if (examination->outcome->fence.hides_operands)
+            g_hash_table_insert(fenced, examination,
+                                optimise_fenced(examination->outcome->original));
+    FOR_EACH_IN (Order, rewrite, rewrites) {
+        Order *originals = add_order(orders, rewrite->gpu, rewrite->gpu->originals);
+        Order *probes = add_order(orders, rewrite->gpu, rewrite->gpu->fenced);
+        FOR_EACH_IN (Examination, examination, examinations) {
+            const Function *kernel = examination->outcome->original;
+            if (needs_original(examination->outcome, g_hash_table_lookup(rewrite->answers, kernel)))
+                order_unless_known(originals, kernel, kernel);
+            if (g_hash_table_contains(fenced, examination))
+                order_unless_known(probes, kernel, g_hash_table_lookup(fenced, examination));
+        }
+    }
+    return carry_out_originals(vetter, orders, error);
+}
+
+static void judge(const Vetter *vetter, const Order *rewrite, Examination *examination) {
+    const Outcome *outcome = examination->outcome;
+    const Gpu *gpu = rewrite->gpu;
+    const Assay *before = g_hash_table_lookup(gpu->originals, outcome->original),
+                *fenced = g_hash_table_lookup(gpu->fenced, outcome->original);
+    Assay *after = g_hash_table_lookup(rewrite->answers, outcome->original);
+    bool is_first = gpu == first_gpu(vetter);
+    if (before && after && !examination->reason)
+        examination->reason =
+            fenced && fenced->floats && assay_folds_in_part(before, fenced)
+                ? REASON_UNKNOWN_FUSION
+                : vet_assay(outcome, gpu->sm, before, after, examination->priced && is_first);
+    if (is_first) {
+        g_hash_table_steal(rewrite->answers, outcome->original);
+        examination->assay = after;
+    }
+}
+
+// On GPUs `from` up to `to`.
+static bool examine_together(Vetter *vetter, const GPtrArray *examinations, unsigned from,
+                             unsigned to, GError **error) {
+    g_autoptr(GPtrArray) rewrites = g_ptr_array_new_with_free_func(order_free);
+    for (unsigned i = from; i < to; i++) {
+        g_autoptr(GHashTable) answers = assay_table_new();
+        Order *order = add_order(rewrites, vetter->gpus->pdata[i], answers);
+        FOR_EACH_IN (Examination, examination, examinations)
+            order_unless_known(order, examination->outcome->original,
+                               examination->outcome->rewritten);
+    }
+    carry_out(vetter, rewrites);
+    if (!measure_baselines(vetter, rewrites, examinations, error))
+        return false;
+    FOR_EACH_IN (Order, order, rewrites)
+        if (order->error && !order->gpu->rejects_module) {
+            g_propagate_error(error, g_steal_pointer(&order->error));
+            return false;
+        }
+    FOR_EACH_IN (Order, order, rewrites)
+        FOR_EACH_IN (Examination, examination, examinations)
+            judge(vetter, order, examination);
+    return true;
+}
+
+// If ptxas rejects a batch, halves are tried until the culprits are found.
+static void examine(Vetter *vetter, const GPtrArray *examinations, unsigned from, unsigned to) {
+    g_autoptr(GError) error = NULL;
+    if (!examinations->len || examine_together(vetter, examinations, from, to, &error))
+        return;
+    if (examinations->len == 1 || !g_error_matches(error, PTXAS_ERROR, PTXAS_ERROR_REJECTED)) {
+        FOR_EACH_IN (Examination, examination, examinations) {
+            examination->reason = REASON_NEEDS_PTXAS;
+            examination->error = g_error_copy(error);
+        }
+        return;
+    }
+    for (unsigned side = 0; side < 2; side++) {
+        g_autoptr(GPtrArray) half = g_ptr_array_new();
+        for (unsigned i = side * examinations->len / 2; i < (side + 1) * examinations->len / 2; i++)
+            g_ptr_array_add(half, examinations->pdata[i]);
+        examine(vetter, half, from, to);
+    }
+}
+
+void vetter_examine(Vetter *vetter, const GPtrArray *examinations) {
+    examine(vetter, examinations, 0, 1);
+    g_autoptr(GPtrArray) open = g_ptr_array_new();
+    FOR_EACH_IN (Examination, examination, examinations)
+        if (!examination->reason && !holds_everywhere(examination->outcome))
+            g_ptr_array_add(open, examination);
+    if (vetter->gpus->len > 1)
+        examine(vetter, open, 1, vetter->gpus->len);
+}
+
+void examination_clear(Examination *examination) {
+    g_clear_error(&examination->error);
+    g_clear_pointer(&examination->assay, assay_free);
 }

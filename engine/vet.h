@@ -1,28 +1,38 @@
-// The questions that are put to ptxas, and what its answers mean for a rewrite.
+// Has ptxas show that a rewrite keeps a kernel's launches and bits on each GPU that may run it.
 #pragma once
 
-#include "passes/occupancy.h"
+#include "engine/assay.h"
 #include "passes/optimise.h"
-#include "toolchain/ptxas.h"
+
+// Remembers what ptxas has made of a module's original kernels.
+typedef struct Vetter Vetter;
+
+// `for_driver` is as for gpus_to_vet. `ptxas` must outlive the result.
+Vetter *vetter_new(const Module *module, const Ptxas *ptxas, bool for_driver, GError **error);
+void vetter_free(Vetter *vetter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Vetter, vetter_free)
+const char *vetter_first_gpu(const Vetter *vetter);
+unsigned vetter_runs(const Vetter *vetter);
+
+// Assembles originals, given in the module's order, for the first GPU or for all.
+bool vetter_measure(Vetter *vetter, const GPtrArray *kernels, bool everywhere, GError **error);
+// These two need the kernel to have been measured. The first is for the first GPU.
+const Assay *vetter_original(const Vetter *vetter, const Function *kernel);
+unsigned vetter_most_registers(const Vetter *vetter, const Function *kernel, bool occupancy_shows);
 
 typedef struct {
-    const Function *kernel;
-    bool try_pinning;
+    const Outcome *outcome;
+    bool priced; // it must also be expected to pay
     // The answers.
-    Resources resources;
-    bool pinning_is_exact; // see passes/contraction.h
-} Baseline;
+    Reason reason; // why it must not stand, or LEGAL
+    GError *error; // what ptxas said, if it did not assemble the rewrite
+    Assay *assay;  // for the first GPU; may be NULL unless it is LEGAL
+} Examination;
 
-// The kernels must be of one module, and in its order. Adds to `*runs`.
-bool vet_originals(const Ptxas *ptxas, Baseline *baselines, unsigned count, unsigned *runs,
-                   GError **error);
-// Assembles `kernels` from the module with `replacements` (may be NULL) in place.
-PtxasRun *vet_start(const Ptxas *ptxas, const Module *module, const GPtrArray *replacements,
-                    const GPtrArray *kernels);
-Resources vet_read(const Assembly *assembly, const Function *kernel);
-bool vet_limits_registers(const Ptxas *ptxas); // `ptxas` may be NULL
-// 90 for "sm_90"; the module's own if `arch` is NULL.
-unsigned vet_sm(const char *arch, const Module *module);
-// Why a rewrite must not stand, or LEGAL. Its price is judged only if `priced`.
-Reason vet_resources(const Outcome *outcome, unsigned sm, Resources before, Resources after,
-                     bool priced);
+// `examinations` are of measured kernels, in the module's order.
+void vetter_examine(Vetter *vetter, const GPtrArray *examinations);
+void examination_clear(Examination *examination);
+
+// The verdict of one GPU.
+Reason vet_assay(const Outcome *outcome, unsigned sm, const Assay *before, const Assay *after,
+                 bool priced);

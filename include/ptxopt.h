@@ -29,13 +29,14 @@ PTXOPT_API void ptxopt_options_free(PtxoptOptions *options);
 
 // Sets an option, named as on the command line but without the dashes:
 //   "arch", "ptxas", "ptxas-option", "passes", "disable", "kernel", "tuning"  take a value;
-//   "no-ptxas", "force", "remarks"                                            take NULL.
+//   "no-ptxas", "no-jit", "asks-occupancy", "force", "remarks"                take NULL.
 // Returns NULL, or a message that lives until the next call with these options.
 PTXOPT_API const char *ptxopt_options_set(PtxoptOptions *options, const char *name,
                                           const char *value);
 
 // `name` is for messages. `name` and `options` may be NULL. `length` may count a final NUL, as
-// nvrtcGetPTXSize does. Runs ptxas as a child process, if there is one and "no-ptxas" is not set.
+// nvrtcGetPTXSize does. Runs ptxas as a child process, unless "no-ptxas" is set. What
+// ptxas could not vet is left as it was, and the log says why.
 // Never returns NULL.
 PTXOPT_API PtxoptResult *ptxopt_rewrite(const char *ptx, size_t length, const char *name,
                                         const PtxoptOptions *options);

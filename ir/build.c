@@ -36,11 +36,6 @@ bool operand_equal(const Operand *a, const Operand *b) {
 }
 
 Instr *build_insert(const Builder *builder, Instr *instr) {
-    if (builder->origin) {
-        instr->location = builder->origin->location;
-        instr->offset = builder->origin->offset;
-        instr->ordinal = builder->origin->ordinal;
-    }
     // What is built inside a fragile stretch is part of it.
     if (builder->before)
         instr->flags |= builder->before->flags & INSTR_FRAGILE;
@@ -59,8 +54,14 @@ Instr *build_instr(const Builder *builder, const char *mnemonic, const Operand *
             placed[i].form = FORM_PLAIN;
     }
     Function *function = builder->function;
-    return build_insert(
-        builder, ir_instr_new(function, ir_mnemonic(function->module, mnemonic), placed, count));
+    Instr *instr = ir_instr_new(function, ir_mnemonic(function->module, mnemonic), placed, count);
+    instr->flags = INSTR_ADDED;
+    if (builder->origin) {
+        instr->location = builder->origin->location;
+        instr->offset = builder->origin->offset;
+        instr->ordinal = builder->origin->ordinal;
+    }
+    return build_insert(builder, instr);
 }
 
 Operand build_result(const Builder *builder, Type type, const char *mnemonic,

@@ -43,7 +43,7 @@ Operand operand_not(Operand predicate);
 Operand operand_plain(Operand operand);
 bool operand_equal(const Operand *a, const Operand *b);
 
-// Inserts `instr`, giving it the origin's position.
+// Inserts `instr`, which keeps its own position in the source.
 Instr *build_insert(const Builder *builder, Instr *instr);
 // Each operand takes a slot of its own.
 Instr *build_instr(const Builder *builder, const char *mnemonic, const Operand *operands,

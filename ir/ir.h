@@ -88,6 +88,7 @@ typedef enum {
     INSTR_UNIFORM = 1 << 0,  // PTXOPT_UNIFORM: the result is the same across the warp
     INSTR_FRAGILE = 1 << 1,  // changing it could change which float operations ptxas fuses
     INSTR_DISPATCH = 1 << 2, // a branch with which a pass chooses between copies of a region
+    INSTR_ADDED = 1 << 3,    // neither an instruction of the source nor a copy of one
 } InstrFlag;
 
 typedef struct Instr {
@@ -165,13 +166,14 @@ struct Module {
     const char *target; // "sm_90a"
     bool debug;         // compiled with -G
     unsigned address_bits;
-    GArray *statements;     // Span; everything at the top level, in order
-    GPtrArray *functions;   // Function; those with a body, in order
-    GPtrArray *variables;   // Symbol; module scope, in order
-    GHashTable *files;      // .file index -> name
-    GHashTable *mnemonics;  // text -> Mnemonic
-    GHashTable *data_names; // every name that a .section mentions
-    char *fresh_prefix;     // occurs nowhere in the text; made on demand
+    GArray *statements;        // Span; everything at the top level, in order
+    GPtrArray *functions;      // Function; those with a body, in order
+    GPtrArray *variables;      // Symbol; module scope, in order
+    GHashTable *files;         // .file index -> name
+    GHashTable *mnemonics;     // text -> Mnemonic
+    GHashTable *data_names;    // every name that a .section mentions
+    char *fresh_prefix;        // occurs nowhere in the text; made on demand
+    GHashTable *callee_traits; // for ir/analysis/traits.h; made on demand
 };
 
 Module *ir_module_new(const char *path, char *text, size_t length); // takes `text`
@@ -209,6 +211,15 @@ const Operand *ir_address(const Instr *instr); // the first [address]; may be NU
 
 static inline bool ir_is_guarded(const Instr *instr) {
     return instr->guard.kind != OPERAND_NONE;
+}
+
+// Whether ptxas expands it with a branch to a subroutine, which ends a stretch of straight code.
+static inline bool ir_has_slow_path(const Instr *instr) {
+    const Mnemonic *mnemonic = instr->mnemonic;
+    bool divides = instr->opcode == OP_DIV || instr->opcode == OP_REM || instr->opcode == OP_RCP ||
+                   instr->opcode == OP_SQRT;
+    return divides && (type_is_float(mnemonic->type) ? !(mnemonic->modifiers & MOD_APPROX)
+                                                     : type_bits(mnemonic->type) == 64);
 }
 
 // `instr` may be NULL.

@@ -3,16 +3,27 @@ librewriter_la_SOURCES += \
 	ir/analysis/analyses.c ir/analysis/analyses.h \
 	ir/analysis/cfg.c ir/analysis/cfg.h \
 	ir/analysis/condition.c ir/analysis/condition.h \
+	ir/analysis/cycles.c ir/analysis/cycles.h \
 	ir/analysis/dominators.c ir/analysis/dominators.h \
 	ir/analysis/floats.c ir/analysis/floats.h \
 	ir/analysis/foldable.c ir/analysis/foldable.h \
+	ir/analysis/grid.c ir/analysis/grid.h \
 	ir/analysis/invariance.c ir/analysis/invariance.h \
 	ir/analysis/liveness.c ir/analysis/liveness.h \
 	ir/analysis/ranges.c ir/analysis/ranges.h \
+	ir/analysis/spread.c ir/analysis/spread.h \
+	ir/analysis/traits.c ir/analysis/traits.h \
 	ir/analysis/uniformity.c ir/analysis/uniformity.h \
 	ir/analysis/values.c ir/analysis/values.h \
+	ir/analysis/waits.c ir/analysis/waits.h \
 	ir/arena.c ir/arena.h \
 	ir/build.c ir/build.h \
+	ir/features.c ir/features.def ir/features.h \
+	ir/fusion/fence.c ir/fusion/fence.h \
+	ir/fusion/latitude.c ir/fusion/latitude.h \
+	ir/fusion/pins.c ir/fusion/pins.h \
+	ir/fusion/veil.c ir/fusion/veil.h \
+	ir/fusion/webs.c ir/fusion/webs.h \
 	ir/function.c ir/instr.c ir/module.c ir/ir.h \
 	ir/mnemonic.c ir/mnemonic.h ir/opcodes.def \
 	ir/print.c ir/print.h \

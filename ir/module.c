@@ -28,6 +28,7 @@ void ir_module_free(Module *module) {
     g_hash_table_unref(module->files);
     g_hash_table_unref(module->mnemonics);
     g_hash_table_unref(module->data_names);
+    g_clear_pointer(&module->callee_traits, g_hash_table_unref);
     arena_free(&module->arena);
     g_free(module->fresh_prefix);
     g_free(module->text);

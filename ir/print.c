@@ -18,6 +18,7 @@ typedef struct {
     const Location *location; // the last one printed
     GHashTable *printed_locations;
     unsigned marks_printed;
+    GArray *placements; // may be NULL
 } Printer;
 
 static void print_span(GString *out, const Module *module, Span span) {
@@ -212,6 +213,8 @@ static void print_block(Printer *printer, const Block *block, bool labelled) {
         if (instr->opcode == OP_BRX)
             print_table(out, function, block);
         g_string_append_c(out, '\t');
+        if (printer->placements)
+            g_array_append_vals(printer->placements, &(Placement){instr, out->len}, 1);
         ir_print_instr(out, function, instr);
         g_string_append_c(out, '\n');
     }
@@ -259,7 +262,8 @@ static void print_declarations(GString *out, const Function *function) {
     g_string_append_c(out, '\n');
 }
 
-void ir_print_function(GString *out, const Function *function, PrintDetail detail) {
+static void print_function(GString *out, const Function *function, PrintDetail detail,
+                           GArray *placements) {
     print_span(out, function->module, function->header);
     if (function->added_max_registers)
         g_string_append_printf(out, "\n.maxnreg %u", function->added_max_registers);
@@ -272,11 +276,19 @@ void ir_print_function(GString *out, const Function *function, PrintDetail detai
             if (edge != &block->fallthrough || *edge != block->next)
                 labelled[(*edge)->id] = true;
     g_autoptr(GHashTable) printed_locations = g_hash_table_new(NULL, NULL);
-    Printer printer = {out, function, detail, NULL, printed_locations, 0};
+    Printer printer = {out, function, detail, NULL, printed_locations, 0, placements};
     FOR_EACH_BLOCK (block, function)
         print_block(&printer, block, labelled[block->id] || (function->frozen && block->label));
     print_marks_before(&printer, UINT32_MAX);
     g_string_append_c(out, '}');
+}
+
+void ir_print_function(GString *out, const Function *function, PrintDetail detail) {
+    print_function(out, function, detail, NULL);
+}
+
+void ir_print_placing(GString *out, const Function *function, GArray *placements) {
+    print_function(out, function, PRINT_ALL, placements);
 }
 
 void ir_print_module(GString *out, const Module *module, const GPtrArray *replacements) {

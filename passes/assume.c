@@ -105,11 +105,10 @@ void assume_prove(PassContext *context, FastPath *path, Candidate *candidate) {
         return;
     Slice *slice = lifter_slice(path->lifter);
     path->uniform = agreement <= ACROSS_WARP;
-    if (path->per_warp && agreement == ACROSS_COUNT && !warp_check_exchange(context->function) &&
-        path->holds.kind == OPERAND_REGISTER) {
+    if (path->per_warp && agreement == ACROSS_COUNT && path->holds.kind == OPERAND_REGISTER &&
+        !warp_check_exchange(context, region->nodes[0])) {
         Operand lanes = warp_lanes(context, slice_builder(slice), region->nodes[0]);
-        path->holds =
-            BUILD_RESULT(slice_builder(slice), TYPE_PRED, "vote.sync.all.pred", path->holds, lanes);
+        path->holds = warp_vote_all(slice_builder(slice), path->holds, lanes);
     }
     slice_keep_operand(slice, path->holds);
 }
@@ -163,7 +162,7 @@ static Block *add_slow_path(Function *function, const FastPath *path, Version or
     if (!retries || path->entry)
         version_close_loop(original, head);
     if (path->fallback == FALLBACK_FINISHES)
-        forbid_unrolling(original.blocks[0]);
+        forbid_unrolling(function, original.blocks[0]);
     return slow;
 }
 
@@ -195,7 +194,7 @@ static void rewrite(Function *function, void *job) {
     if (head_runs_once)
         clear_pragmas(head);
     else if (path->trips > 1)
-        forbid_unrolling(head);
+        forbid_unrolling(function, head);
 
     Builder builder = {function, head, NULL, origin};
     version_dispatch(&builder, operand_not(path->holds), path->uniform, slow, fast.blocks[0]);

@@ -10,20 +10,6 @@ enum {
     MOST_TRACED = 64,
 };
 
-bool cost_has_slow_path(const Instr *instr) {
-    const Mnemonic *mnemonic = instr->mnemonic;
-    switch (instr->opcode) {
-    case OP_DIV:
-    case OP_REM:
-    case OP_RCP:
-    case OP_SQRT:
-        return type_is_float(mnemonic->type) ? !(mnemonic->modifiers & MOD_APPROX)
-                                             : type_bits(mnemonic->type) == 64;
-    default:
-        return false;
-    }
-}
-
 unsigned cost_of_instr(const Instr *instr) {
     const Mnemonic *mnemonic = instr->mnemonic;
     if (mnemonic->space == SPACE_PARAM || (mnemonic->type == TYPE_PRED && instr->opcode == OP_NOT))
@@ -53,7 +39,7 @@ bool cost_ptxas_predicates(const Region *step) {
     unsigned cost = 0;
     for (unsigned i = 1; i < step->count; i++)
         FOR_EACH_INSTR (instr, step->nodes[i]->block) {
-            if (cost_has_slow_path(instr) || instr->opcode == OP_ATOM || instr->opcode == OP_RED ||
+            if (ir_has_slow_path(instr) || instr->opcode == OP_ATOM || instr->opcode == OP_RED ||
                 ((instr->effects & EFFECT_WARP) && !matrix_is_multiply(instr)))
                 return false;
             cost += cost_of_instr(instr);
@@ -71,7 +57,7 @@ bool cost_loop_keeps_branches(const Region *loop) {
             return true;
     }
     FOR_EACH_IN_REGION (instr, loop)
-        if (cost_has_slow_path(instr))
+        if (ir_has_slow_path(instr))
             return true;
     return false;
 }

@@ -14,8 +14,6 @@ enum {
 unsigned cost_of_instr(const Instr *instr);
 unsigned cost_of_block(const Block *block);
 unsigned cost_of_region(const Region *region);
-// Whether ptxas expands it with a branch to a subroutine, which ends the scheduling window.
-bool cost_has_slow_path(const Instr *instr);
 // Whether ptxas would turn the guarded part of a step into predicated code by itself.
 bool cost_ptxas_predicates(const Region *step);
 // Whether a loop keeps a branch or a slow path after ptxas, beside those that end it.

@@ -17,7 +17,7 @@
 #include <string.h>
 
 enum { CONSTANTS };
-enum { MOST_ANCHORS = 14, LAST_LANE = 31 };
+enum { MOST_ANCHORS = 14 };
 
 typedef struct {
     Operand *use;
@@ -70,8 +70,7 @@ static Operand hide(PassContext *context, Job *job, Operand word) {
             build_copy(builder, TYPE_B32, (Operand){.kind = OPERAND_NAME, .text = "%laneid"});
         job->lanes = warp_lanes(context, builder, job->place);
     }
-    return BUILD_RESULT(builder, TYPE_B32, "shfl.sync.idx.b32", word, job->lane,
-                        operand_integer(LAST_LANE), job->lanes);
+    return warp_shuffle(builder, word, job->lane, job->lanes);
 }
 
 // ptxas sees through the shuffle of a constant, unless it is first multiplied by a 1 that it
@@ -181,7 +180,7 @@ static void try_loop(PassContext *context, const Region *region) {
     Candidate candidate = pass_candidate(context, region_first_instr(region), 0, 0);
     if (!find_anchors(context, region, candidate.arguments[CONSTANTS], &job) && !job.words.count)
         return;
-    candidate.legality = warp_check_exchange(context->function);
+    candidate.legality = warp_check_exchange(context, job.place);
     candidate.gain = pays(context, region, &job) ? COST_SHARED_LATENCY : 0;
     if (pass_decide(context, &candidate,
                     "ptxas may make thread ids, base addresses or constants again in each trip"))

@@ -36,7 +36,7 @@ typedef struct {
     Sum recent[RECENT_LOADS]; // addresses
     unsigned seen;
     Reason obstacle;
-} Waits;
+} Stalls;
 
 static void rewrite(Function *function, void *data) {
     Job *job = data;
@@ -54,48 +54,48 @@ static void rewrite(Function *function, void *data) {
     version_dispatch(&builder, operand_not(job->safe), false, original.blocks[0], fast.blocks[0]);
 }
 
-static void count_wait(Waits *waits, unsigned depth, unsigned latency) {
+static void count_wait(Stalls *stalls, unsigned depth, unsigned latency) {
     uint32_t bit = 1U << MIN(depth, MOST_DEPTHS - 1);
-    waits->before += waits->in_stretch & bit ? 0 : latency;
-    waits->after += waits->in_all & bit ? 0 : latency;
-    waits->in_stretch |= bit;
-    waits->in_all |= bit;
+    stalls->before += stalls->in_stretch & bit ? 0 : latency;
+    stalls->after += stalls->in_all & bit ? 0 : latency;
+    stalls->in_stretch |= bit;
+    stalls->in_all |= bit;
 }
 
 // A load just beside a recent one finds its data in the cache.
-static bool shares_cache_line(Slice *slice, const Instr *copy, Waits *waits) {
+static bool shares_cache_line(Slice *slice, const Instr *copy, Stalls *stalls) {
     Sum address = slice_as_sum(slice, *ir_address(copy));
     bool near = false;
-    for (unsigned i = 0; i < MIN(waits->seen, RECENT_LOADS); i++) {
-        uint64_t distance = (uint64_t)address.constant - (uint64_t)waits->recent[i].constant;
-        near |= sums_differ_by_constant(&address, &waits->recent[i]) &&
+    for (unsigned i = 0; i < MIN(stalls->seen, RECENT_LOADS); i++) {
+        uint64_t distance = (uint64_t)address.constant - (uint64_t)stalls->recent[i].constant;
+        near |= sums_differ_by_constant(&address, &stalls->recent[i]) &&
                 distance + NEAR_BYTES <= 2 * NEAR_BYTES;
     }
-    waits->recent[waits->seen++ % RECENT_LOADS] = address;
+    stalls->recent[stalls->seen++ % RECENT_LOADS] = address;
     return near && cost_latency(copy) == COST_GLOBAL_LATENCY;
 }
 
-static void try_load(Job *job, Instr *load, bool may_version, Waits *waits) {
+static void try_load(Job *job, Instr *load, bool may_version, Stalls *stalls) {
     const Instr *copy;
     Reason reason = lift_instr(job->lifter, load, 0, &copy);
-    if (reason == REASON_MAY_ALIAS && may_version && waits->checked < MOST_CHECKED) {
+    if (reason == REASON_MAY_ALIAS && may_version && stalls->checked < MOST_CHECKED) {
         reason = lift_load_checked(job->lifter, load, &copy, &job->safe);
-        waits->checked += !reason;
+        stalls->checked += !reason;
         // ptxas cannot move it over the store either.
-        waits->in_stretch = reason ? waits->in_stretch : 0;
+        stalls->in_stretch = reason ? stalls->in_stretch : 0;
     }
-    waits->delayed += waits->past_first_stretch || reason || waits->checked;
+    stalls->delayed += stalls->past_first_stretch || reason || stalls->checked;
     if (reason) {
-        waits->obstacle = waits->obstacle ? waits->obstacle : reason;
+        stalls->obstacle = stalls->obstacle ? stalls->obstacle : reason;
         return;
     }
     slice_keep(lifter_slice(job->lifter), copy);
-    if (!shares_cache_line(lifter_slice(job->lifter), copy, waits))
-        count_wait(waits, slice_depth(lifter_slice(job->lifter), copy), cost_latency(load));
+    if (!shares_cache_line(lifter_slice(job->lifter), copy, stalls))
+        count_wait(stalls, slice_depth(lifter_slice(job->lifter), copy), cost_latency(load));
 }
 
-static Waits lift_loads(const Chain *chain, unsigned from, unsigned to, Job *job) {
-    Waits waits = {0};
+static Stalls lift_loads(const Chain *chain, unsigned from, unsigned to, Job *job) {
+    Stalls stalls = {0};
     bool may_version = !version_legality(&job->region, ACROSS_COUNT);
     for (unsigned s = from; s < to; s++) {
         Region step = chain->steps[s];
@@ -103,13 +103,13 @@ static Waits lift_loads(const Chain *chain, unsigned from, unsigned to, Job *job
         bool splits = !cost_ptxas_predicates(&step);
         FOR_EACH_IN_REGION (instr, &step) {
             if (cost_is_slow_load(instr))
-                try_load(job, instr, may_version, &waits);
-            waits.past_first_stretch |= !instr->next || cost_has_slow_path(instr);
-            if (cost_has_slow_path(instr) || (splits && !instr->next))
-                waits.in_stretch = 0;
+                try_load(job, instr, may_version, &stalls);
+            stalls.past_first_stretch |= !instr->next || ir_has_slow_path(instr);
+            if (ir_has_slow_path(instr) || (splits && !instr->next))
+                stalls.in_stretch = 0;
         }
     }
-    return waits;
+    return stalls;
 }
 
 static unsigned loaded_words(const Function *function, const Region *step) {
@@ -141,11 +141,11 @@ static unsigned window_end(const Function *function, const Chain *chain, unsigne
     return to;
 }
 
-static void price(Candidate *candidate, const Job *job, const Waits *waits, bool fits) {
-    unsigned saved = waits->before - waits->after;
-    candidate->legality = saved ? LEGAL : waits->obstacle;
+static void price(Candidate *candidate, const Job *job, const Stalls *stalls, bool fits) {
+    unsigned saved = stalls->before - stalls->after;
+    candidate->legality = saved ? LEGAL : stalls->obstacle;
     candidate->occupancy = saved > COST_GLOBAL_LATENCY ? OCCUPANCY_EARNED : OCCUPANCY_UNEARNED;
-    candidate->growth = waits->checked ? region_instr_count(&job->region) : 0;
+    candidate->growth = stalls->checked ? region_instr_count(&job->region) : 0;
     // Other warps hide most of each wait, and the lifted work now runs on every path.
     candidate->gain = fits ? saved / 4.0 - slice_cost(lifter_slice(job->lifter)) : 0;
 }
@@ -166,13 +166,13 @@ static unsigned try_window(PassContext *context, const Chain *chain, unsigned fr
     Job job = {.region = region_of_steps(chain, from, to), .safe = operand_integer(1)};
     job.region.start = anchor;
     g_autoptr(Lifter) lifter = job.lifter = lifter_new(context, &job.region, LIFT_ALL_LOADS);
-    Waits waits = lift_loads(chain, from, to, &job);
-    if (!waits.delayed)
+    Stalls stalls = lift_loads(chain, from, to, &job);
+    if (!stalls.delayed)
         return to;
     slice_keep_operand(lifter_slice(lifter), job.safe);
-    price(&candidate, &job, &waits, first_words <= words);
+    price(&candidate, &job, &stalls, first_words <= words);
     if (pass_decide(context, &candidate, "%u load%s behind a branch, a division or a store",
-                    waits.delayed, waits.delayed == 1 ? " waits" : "s wait")) {
+                    stalls.delayed, stalls.delayed == 1 ? " waits" : "s wait")) {
         lifter_retain(context, &lifter);
         pass_schedule(context, rewrite, &job, sizeof job);
         region_claim(context, &job.region);

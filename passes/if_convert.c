@@ -30,7 +30,7 @@ static bool has_exact_operands(const Region *region, GHashTable *exact, const In
 // Adds the instruction to `exact` if it gives every lane what it would on the guarded path.
 static Treatment treat(PassContext *context, const Region *region, GHashTable *exact,
                        Instr *instr) {
-    if (ir_is_guarded(instr) || (instr->effects & ~EFFECT_READS) || cost_has_slow_path(instr))
+    if (ir_is_guarded(instr) || (instr->effects & ~EFFECT_READS) || ir_has_slow_path(instr))
         return RUN_GUARDED;
     FOR_EACH_WRITE (result, instr)
         if (!value_is_temporary(result->value))

@@ -264,7 +264,7 @@ static Reason check_movable(const Instr *instr) {
         return REASON_SIDE_EFFECT;
     if (ir_is_fragile(instr))
         return REASON_CONTRACTION;
-    if (cost_has_slow_path(instr))
+    if (ir_has_slow_path(instr))
         return REASON_TOO_LONG;
     return LEGAL;
 }

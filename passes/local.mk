@@ -8,8 +8,6 @@ librewriter_la_SOURCES += \
 	passes/clone_flags.c \
 	passes/conjunction.c \
 	passes/conjunction.h \
-	passes/contraction.c \
-	passes/contraction.h \
 	passes/cost.c \
 	passes/cost.h \
 	passes/fold_addresses.c \

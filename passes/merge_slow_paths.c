@@ -6,17 +6,12 @@
 // ptxas gives each of them a branch to a subroutine, and schedules nothing across it. The fast
 // paths here are exact wherever the check passes; tests/gpu/exact_fast_paths.cu shows it.
 #include "ir/analysis/floats.h"
+#include "ir/features.h"
 #include "passes/cost.h"
 #include "passes/version.h"
 
 enum { GROUP };
-enum {
-    DEFAULT_GROUP = 16,
-    MOST_ROUNDS = 8,
-    FMA_VERSION = 20,
-    MIN_NAN_VERSION = 70,
-    MIN_NAN_SM = 80
-};
+enum { DEFAULT_GROUP = 16, MOST_ROUNDS = 8 };
 
 // 2^-50. While dividends and results stay above it, no step of a fast path underflows. An
 // overflow, a zero or denormal divisor or a negative root ends in NaN, which fails the check too.
@@ -31,7 +26,7 @@ typedef struct {
 
 static bool has_fast_path(const Instr *instr) {
     unsigned sources = instr->opcode == OP_DIV ? 2 : 1;
-    return cost_has_slow_path(instr) && instr->mnemonic->type == TYPE_F32 &&
+    return ir_has_slow_path(instr) && instr->mnemonic->type == TYPE_F32 &&
            instr->opcode != OP_REM && (instr->mnemonic->modifiers & ~MOD_FTZ) == MOD_RN &&
            !instr->effects && !ir_is_guarded(instr) && instr->operand_count == sources + 1 &&
            instr->operands[0].kind == OPERAND_REGISTER;
@@ -41,9 +36,8 @@ static bool has_fast_path(const Instr *instr) {
 
 // Lowers `least` to the value's magnitude; a NaN sticks.
 static void include_in_check(const Builder *builder, Operand least, Operand value) {
-    const Module *module = builder->function->module;
     Operand magnitude = FLOAT("abs.f32", value);
-    if (module->sm >= MIN_NAN_SM && module->version >= MIN_NAN_VERSION) {
+    if (feature_is_available(builder->function->module, FEATURE_MIN_NAN)) {
         BUILD(builder, "min.NaN.f32", least, least, magnitude);
         return;
     }
@@ -151,7 +145,7 @@ static Reason spread_taint(const Job *job, GHashTable *tainted) {
 
 // The first run must be safe with wrong results.
 static Reason check_replayable(const Function *function, const Job *job) {
-    if (function->module->version < FMA_VERSION)
+    if (!feature_is_available(function->module, FEATURE_FMA_F32))
         return REASON_OLD_PTX;
     g_autoptr(GHashTable) tainted = g_hash_table_new(NULL, NULL);
     for (unsigned round = 0; round < MOST_ROUNDS; round++) {

@@ -11,15 +11,18 @@ typedef struct {
     unsigned shared_bytes;
 } Resources;
 
-// The largest block that can be launched.
-unsigned occupancy_max_threads(const Function *kernel, unsigned registers);
-// Resident warps per multiprocessor of `sm`, for the kernel's own block size or a typical one.
+// Resident blocks of `threads` on a multiprocessor of `sm`; 0 if such a block cannot be launched.
+unsigned occupancy_blocks(unsigned sm, unsigned threads, Resources resources);
+// Resident warps, for the kernel's own block size or a typical one.
 unsigned occupancy_warps(const Function *kernel, unsigned sm, Resources resources);
-
 unsigned occupancy_max_warps(unsigned sm);
-// Whether it may be launched cooperatively, with all its blocks resident at once.
-bool occupancy_is_cooperative(const Function *kernel);
-// The most registers with which every launch works that works with `registers`.
-unsigned occupancy_register_limit(const Function *kernel, unsigned registers);
-// Whether every launch that worked with `before` works with `after`.
-Reason occupancy_keeps_launches(const Function *kernel, Resources before, Resources after);
+
+// Whether the largest block that the kernel's header allows can be launched.
+bool occupancy_allows_any_launch(const Function *kernel, unsigned registers);
+// Whether every launch that worked with `before` works with `after`. Where occupancy `shows`, as
+// many blocks must fit as before, no more and no fewer.
+Reason occupancy_keeps_launches(const Function *kernel, unsigned sm, Resources before,
+                                Resources after, bool shows);
+// The most registers with which that holds.
+unsigned occupancy_register_limit(const Function *kernel, unsigned sm, Resources before,
+                                  bool shows);

@@ -2,6 +2,7 @@
 
 #include "ir/arena.h"
 #include "passes/cost.h"
+#include "passes/occupancy.h"
 
 #include <string.h>
 
@@ -127,6 +128,14 @@ bool pass_has_applied(const PassContext *context, const Pass *pass) {
         if (!pass || g_array_index(steps, Step, i).pass == pass)
             return true;
     return false;
+}
+
+unsigned pass_most_registers(const PassContext *context) {
+    const OptimiseOptions *options = context->options;
+    return options->most_registers
+               ? options->most_registers
+               : occupancy_register_limit(context->function, context->function->module->sm,
+                                          (Resources){.registers = options->base_registers}, false);
 }
 
 bool pass_wants_only_gains(const PassContext *context) {

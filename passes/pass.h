@@ -65,6 +65,9 @@ void pass_own(PassContext *context, void *data, GDestroyNotify release);
 // Whether an earlier pass has rewritten anything; `pass` may be NULL for any.
 bool pass_has_applied(const PassContext *context, const Pass *pass);
 
+// The most registers with which the launches of the kernel are known to hold.
+unsigned pass_most_registers(const PassContext *context);
+
 // Whether a site that the cost model would decline is of no interest to anybody.
 bool pass_wants_only_gains(const PassContext *context);
 

@@ -2,13 +2,13 @@
 
 Plan *plan_new(Elsewhere elsewhere) {
     Plan *plan = g_new(Plan, 1);
-    *plan = (Plan){g_array_new(FALSE, FALSE, sizeof(Step)), elsewhere};
+    *plan = (Plan){g_array_new(FALSE, FALSE, sizeof(Step)), elsewhere, false};
     return plan;
 }
 
 Plan *plan_copy(const Plan *plan) {
     Plan *copy = g_new(Plan, 1);
-    *copy = (Plan){g_array_copy(plan->steps), plan->elsewhere};
+    *copy = (Plan){g_array_copy(plan->steps), plan->elsewhere, plan->occupancy_is_free};
     return copy;
 }
 

@@ -50,6 +50,7 @@ typedef enum { ELSEWHERE_NOTHING, ELSEWHERE_IF_IT_PAYS, ELSEWHERE_FORCE } Elsewh
 typedef struct {
     GArray *steps; // Step; the last that matches wins
     Elsewhere elsewhere;
+    bool occupancy_is_free; // the program has been watched, and did not ask how many blocks fit
 } Plan;
 
 Plan *plan_new(Elsewhere elsewhere);

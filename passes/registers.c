@@ -3,7 +3,7 @@
 // Left alone, ptxas aims at the next step of occupancy and gets there by undoing what the other
 // passes did: it sinks loads and recomputes addresses. Given a budget, it uses that instead.
 // .minnctapersm gives the same code, but means another count on each architecture.
-#include "passes/occupancy.h"
+#include "ir/features.h"
 #include "passes/pass.h"
 
 enum { LIMIT };
@@ -20,6 +20,8 @@ static Reason check_budget(const PassContext *context) {
     // A callee may need more than the budget, which would fail the link.
     if (context->census.calls)
         return REASON_OPAQUE;
+    if (!feature_is_available(context->function->module, FEATURE_MAXNREG))
+        return REASON_OLD_PTX;
     return LEGAL;
 }
 
@@ -62,8 +64,7 @@ static void run(PassContext *context) {
         pass_candidate(context, &site, choice_for(base ? MAX(base, wanted) : ROOM_FOR_LOADS), 0);
     candidate.legality = check_budget(context);
     candidate.gain = base && wanted;
-    unsigned limit = MIN((unsigned)candidate.arguments[LIMIT],
-                         occupancy_register_limit(context->function, base));
+    unsigned limit = MIN((unsigned)candidate.arguments[LIMIT], pass_most_registers(context));
     if (pass_decide(context, &candidate,
                     "ptxas chooses the register count without knowing the plan"))
         pass_schedule(context, rewrite, &limit, sizeof limit);

@@ -47,7 +47,7 @@ static bool is_simple(const Instr *instr) {
         if (instr->operands[i].form != FORM_PLAIN)
             return false;
     return !instr->effects && !ir_is_guarded(instr) && instr->operand_count > 1 &&
-           instr->operands[0].kind == OPERAND_REGISTER && !cost_has_slow_path(instr);
+           instr->operands[0].kind == OPERAND_REGISTER && !ir_has_slow_path(instr);
 }
 
 // The instruction in the same block whose result only this operand reads.

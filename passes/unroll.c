@@ -29,7 +29,7 @@ static Body survey(PassContext *context, const Region *region) {
     body.feeds_multiplies = matrix_region_multiplies(region) && !cost_loop_keeps_branches(region);
     g_autoptr(Lifter) lifter = lifter_new(context, region, LIFT_ALL_LOADS);
     FOR_EACH_IN_REGION (instr, region) {
-        body.branches |= cost_has_slow_path(instr);
+        body.branches |= ir_has_slow_path(instr);
         body.reads_shared |= instr->opcode == OP_LD && cost_latency(instr) == COST_SHARED_LATENCY;
         if (instr->opcode != OP_LD || cost_latency(instr) != COST_GLOBAL_LATENCY)
             continue;

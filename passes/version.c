@@ -1,6 +1,7 @@
 #include "passes/version.h"
 
 #include "ir/arena.h"
+#include "ir/features.h"
 
 // A fragile stretch may be copied whole, but not cut, and its branches must stay as they are.
 static bool cuts_fragile_stretch(const Region *region) {
@@ -109,15 +110,14 @@ Block *version_add_preheader(Function *function, Region *loop) {
     return preheader;
 }
 
-void forbid_unrolling(Block *header) {
-    if (!header->nounroll)
+void forbid_unrolling(const Function *function, Block *header) {
+    if (!header->nounroll && feature_is_available(function->module, FEATURE_NOUNROLL))
         header->pragmas = "\t.pragma \"nounroll\";\n";
     header->nounroll = true;
 }
 
 Reason check_frequency_pragmas(const Function *function) {
-    enum { FREQUENCY_VERSION = 90 };
-    if (function->module->version < FREQUENCY_VERSION)
+    if (!feature_is_available(function->module, FEATURE_FREQUENCY))
         return REASON_OLD_PTX;
     return LEGAL;
 }

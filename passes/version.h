@@ -35,7 +35,7 @@ void version_mark_fallback(Version version);
 // Gives the loop a new header, and returns the old one, which is now empty and runs once before it.
 Block *version_add_preheader(Function *function, Region *loop);
 void clear_pragmas(Block *block);
-void forbid_unrolling(Block *header);
+void forbid_unrolling(const Function *function, Block *header);
 // Whether the file's .version has the pragmas that mark_rarely_entered writes.
 Reason check_frequency_pragmas(const Function *function);
 // Keeps ptxas from predicating `cold`, which it does unless `hot` is known to run far more often.

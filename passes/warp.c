@@ -1,17 +1,24 @@
 #include "passes/warp.h"
 
-enum { EXCHANGE_VERSION = 62, EXCHANGE_SM = 70, ALL_LANES = -1 };
+#include "ir/features.h"
 
-Reason warp_check_exchange(const Function *function) {
-    if (function->module->version < EXCHANGE_VERSION || function->module->sm < EXCHANGE_SM)
+enum { ALL_LANES = -1, LAST_LANE = 31 };
+
+Reason warp_check_exchange(PassContext *context, const Node *node) {
+    const Module *module = context->function->module;
+    if (!feature_is_available(module, FEATURE_ACTIVEMASK) ||
+        !feature_is_available(module, FEATURE_VOTE) ||
+        !feature_is_available(module, FEATURE_SHUFFLE))
         return REASON_OLD_PTX;
+    if (waits_reach(analyses_waits(&context->analyses), node))
+        return REASON_MAY_WAIT;
     return LEGAL;
 }
 
 Reason warp_check_whole(PassContext *context, const Node *node) {
     if (!uniform_arrival(analyses_uniformity(&context->analyses, ACROSS_WARP), node))
         return REASON_DIVERGENT;
-    return warp_check_exchange(context->function);
+    return warp_check_exchange(context, node);
 }
 
 Operand warp_lanes(PassContext *context, const Builder *builder, const Node *node) {
@@ -20,7 +27,26 @@ Operand warp_lanes(PassContext *context, const Builder *builder, const Node *nod
     return build_result(builder, TYPE_B32, "activemask.b32", NULL, 0);
 }
 
+Operand warp_vote_all(const Builder *builder, Operand predicate, Operand lanes) {
+    return BUILD_RESULT(builder, TYPE_PRED, "vote.sync.all.pred", predicate, lanes);
+}
+
+Operand warp_shuffle(const Builder *builder, Operand word, Operand lane, Operand lanes) {
+    return BUILD_RESULT(builder, TYPE_B32, "shfl.sync.idx.b32", word, lane,
+                        operand_integer(LAST_LANE), lanes);
+}
+
 Operand warp_agree(const Builder *builder, Operand predicate) {
     return BUILD_RESULT(builder, TYPE_PRED, "vote.sync.any.pred", operand_plain(predicate),
                         operand_integer(ALL_LANES));
+}
+
+bool warp_exchange_may_hang(Analyses *analyses) {
+    const Cfg *cfg = analyses_cfg(analyses);
+    for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
+        FOR_EACH_INSTR (instr, node->block)
+            if ((instr->flags & INSTR_ADDED) && (instr->effects & EFFECT_WARP) &&
+                waits_reach(analyses_waits(analyses), node))
+                return true;
+    return false;
 }

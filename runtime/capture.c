@@ -92,6 +92,7 @@ static bool gather(const char *journal, const char *folder, GError **error) {
     json_t *notes = json_array();
     g_autoptr(json_t) document = stored_document(&launch_format, launches);
     json_object_set_new(document, "notes", notes);
+    json_object_set_new(document, CAPTURE_ASKS_OCCUPANCY, json_false());
     char *rest = NULL;
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         g_autoptr(json_t) entry = json_loads(line, 0, NULL);
@@ -99,7 +100,10 @@ static bool gather(const char *journal, const char *folder, GError **error) {
         if (!entry || failure)
             return stored_fail(error, "cannot capture: %s",
                                failure ? failure : "the record is cut short; is the disk full?");
-        json_array_append(json_object_get(entry, "text") ? notes : launches, entry);
+        if (json_object_get(entry, CAPTURE_ASKS_OCCUPANCY))
+            json_object_update(document, entry);
+        else
+            json_array_append(json_object_get(entry, "text") ? notes : launches, entry);
     }
     return write_json(folder, CAPTURE_INDEX, document, error);
 }

@@ -251,6 +251,9 @@ LaunchFile *launch_file_parse(json_t *document, const char *folder, const char *
     file->folder = g_canonicalize_filename(folder, NULL);
     file->launches = g_ptr_array_new_with_free_func((GDestroyNotify)launch_free);
     file->notes = g_array_new(false, false, sizeof(CaptureNote));
+    const json_t *asks = json_object_get(document, CAPTURE_ASKS_OCCUPANCY);
+    if (asks)
+        file->occupancy_query = json_is_false(asks) ? QUERY_NOT_MADE : QUERY_MADE;
     size_t index = 0;
     json_t *json = NULL;
     json_array_foreach (json_object_get(document, launch_format.list), index, json) {

@@ -6,6 +6,11 @@
 
 extern const StoredFormat launch_format;
 
+#define CAPTURE_ASKS_OCCUPANCY "asks_occupancy"
+
+// Whether the program asked how many blocks of some kernel fit.
+typedef enum { QUERY_NOT_WATCHED, QUERY_MADE, QUERY_NOT_MADE } OccupancyQuery;
+
 // Something that a capture left out or changed.
 typedef struct {
     const char *kernel; // NULL: the whole program
@@ -18,6 +23,7 @@ typedef struct {
     char *folder;        // that "file" entries are relative to
     GPtrArray *launches; // Launch
     GArray *notes;       // CaptureNote
+    OccupancyQuery occupancy_query;
 } LaunchFile;
 
 // An error's message is complete.

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "engine/gpus.h"
 #include "engine/rewrite.h"
-#include "engine/vet.h"
 #include "ir/print.h"
 #include "runtime/instrument.h"
 
@@ -18,7 +18,9 @@ static const Rounds fine = {.least = 11, .most = 101, .seconds = 0.02};
 
 // A version of the kernel's text, and what became of it.
 typedef struct {
-    PtxasRun *run; // NULL once it has finished
+    AssayRun *run;    // NULL once it has finished
+    Outcome *outcome; // likewise
+    bool is_vetted;   // for every GPU, and `cubin` is what a build would make of the plan
     gint64 started;
     GBytes *cubin;
     CandidateState state;
@@ -30,7 +32,7 @@ typedef struct {
     const GArray *launches;
     const TunerOptions *options;
     OptimiseOptions optimise;
-    Resources before;
+    Vetter *vetter;
     KernelProfile *own_profile;
     const KernelProfile *profile; // may be NULL
     bool *is_deterministic;       // by position in `launches`
@@ -49,6 +51,7 @@ static void build_free(void *data) {
 }
 
 static void tuner_clear(Tuner *tuner) {
+    vetter_free(tuner->vetter);
     g_hash_table_unref(tuner->by_text);
     g_hash_table_unref(tuner->by_code);
     g_bytes_unref(tuner->original.cubin);
@@ -70,7 +73,7 @@ static bool out_of_time(void *data) {
     const Tuner *tuner = data;
     double under_way =
         tuner->slowest_ptxas + tuner->options->jobs * tuner->fine_seconds / fine.least;
-    double finals = SEARCH_MOST_REMEASUREMENTS * tuner->fine_seconds;
+    double finals = SEARCH_MOST_REMEASUREMENTS * (tuner->fine_seconds + tuner->slowest_ptxas);
     double reserve = MIN(under_way + finals, tuner->options->seconds / 2);
     return *tuner->options->interrupted ||
            seconds_since(tuner->start) + reserve >= tuner->options->seconds;
@@ -122,9 +125,53 @@ static void run_on_gpu(const Tuner *tuner, Build *build, const Plan *plan, Round
         report(tuner, plan, error->message);
 }
 
+typedef struct {
+    const Function *kernel;
+    const Plan *plan;
+} Choice;
+
+static bool is_chosen(const Function *function, void *choice) {
+    return function == ((const Choice *)choice)->kernel;
+}
+
+static const Plan *chosen_plan(const Function *function G_GNUC_UNUSED, void *choice) {
+    return ((const Choice *)choice)->plan;
+}
+
+// What a build makes of the kernel, under `plan` or by default. Its report lives as long as
+// `*rewrite`.
+static const FunctionReport *as_built(const Tuner *tuner, const Plan *plan, Rewrite **rewrite) {
+    RewriteOptions options = REWRITE_DEFAULTS;
+    options.ptxas = tuner->options->ptxas;
+    options.vetter = tuner->vetter;
+    options.asks_occupancy = tuner->optimise.asks_occupancy;
+    options.wanted = is_chosen;
+    options.plan_for = chosen_plan;
+    options.data = &(Choice){tuner->kernel, plan};
+    *rewrite = rewrite_module(tuner->kernel->module, &options);
+    return &g_array_index((*rewrite)->functions, FunctionReport, 0);
+}
+
+// The search asks ptxas about this GPU alone. Another may cap a finalist's registers or rule it
+// out.
+static void vet_finalist(const Tuner *tuner, Build *build, const Plan *plan) {
+    g_autoptr(Rewrite) rewrite = NULL;
+    const FunctionReport *built = as_built(tuner, plan, &rewrite);
+    g_bytes_unref(build->cubin);
+    build->cubin = built->cubin ? g_bytes_ref(built->cubin) : NULL;
+    build->is_vetted = true;
+    FOR_EACH_IN (char, warning, rewrite->warnings)
+        report(tuner, plan, warning);
+}
+
 static void remeasure(Candidate *candidate, void *data) {
     Build *build = candidate->build;
-    run_on_gpu(data, build, candidate->applied, fine);
+    if (!build->is_vetted)
+        vet_finalist(data, build, candidate->applied);
+    if (build->cubin)
+        run_on_gpu(data, build, candidate->applied, fine);
+    else
+        build->state = CANDIDATE_REJECTED;
     candidate->state = build->state;
     candidate->speedups = build->speedups;
 }
@@ -143,16 +190,15 @@ static void list_offers(const Tuner *tuner, const Outcome *outcome, GArray *offe
     }
 }
 
-// `version` is the kernel or a rewrite of it.
-static PtxasRun *start_ptxas(const Tuner *tuner, const Function *version) {
-    g_autoptr(GPtrArray) kernels = g_ptr_array_new();
-    g_ptr_array_add(kernels, (void *)version);
-    return vet_start(tuner->options->ptxas, version->module,
-                     version == tuner->kernel ? NULL : kernels, kernels);
+static GPtrArray *list_of(const Function *version) {
+    GPtrArray *versions = g_ptr_array_new();
+    g_ptr_array_add(versions, (void *)version);
+    return versions;
 }
 
 // Returns whether it started ptxas, which it does only for a text that it has not seen.
 static bool begin(Tuner *tuner, Candidate *candidate) {
+    candidate->plan->occupancy_is_free = tuner->options->occupancy_query == QUERY_NOT_MADE;
     g_autoptr(Outcome) outcome =
         optimise_function(tuner->kernel, candidate->plan, &tuner->optimise);
     plan_free(candidate->applied);
@@ -170,42 +216,34 @@ static bool begin(Tuner *tuner, Candidate *candidate) {
     candidate->build = g_hash_table_lookup(tuner->by_text, key);
     if (candidate->build)
         return false;
+    g_autoptr(GPtrArray) versions = list_of(outcome->rewritten);
     Build *build = g_new0(Build, 1);
     build->started = g_get_monotonic_time();
-    build->run = start_ptxas(tuner, outcome->rewritten);
+    build->run = assay_start(tuner->options->ptxas, vetter_first_gpu(tuner->vetter), versions);
+    build->outcome = g_steal_pointer(&outcome);
     g_hash_table_insert(tuner->by_text, g_steal_pointer(&key), build);
     candidate->build = build;
     tuner->assembled++;
     return true;
 }
 
-// Waits for ptxas. Returns the kernel's report, which lives as long as `*assembly`.
-static const KernelReport *finish_ptxas(Tuner *tuner, Build *build, Assembly **assembly,
-                                        GError **error) {
-    *assembly = ptxas_finish(g_steal_pointer(&build->run), error);
-    if (!*assembly)
-        return NULL;
-    tuner->slowest_ptxas = MAX(tuner->slowest_ptxas, seconds_since(build->started));
-    build->cubin = g_bytes_ref((*assembly)->cubin);
-    const KernelReport *kernel = g_hash_table_lookup((*assembly)->kernels, tuner->kernel->name);
-    if (!kernel)
-        stored_fail(error, "ptxas made no code for the kernel");
-    return kernel;
-}
-
 static void judge_build(Tuner *tuner, Build *build, const Plan *plan) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Assembly) assembly = NULL;
-    const KernelReport *kernel = finish_ptxas(tuner, build, &assembly, &error);
-    if (!kernel) {
+    g_autoptr(Outcome) outcome = g_steal_pointer(&build->outcome);
+    g_autoptr(GPtrArray) assays = assay_finish(g_steal_pointer(&build->run), &error);
+    if (!assays) {
         build->state = CANDIDATE_REJECTED;
         report(tuner, plan, error->message);
         return;
     }
-    Resources after = vet_read(assembly, tuner->kernel);
+    tuner->slowest_ptxas = MAX(tuner->slowest_ptxas, seconds_since(build->started));
+    const Assay *kernel = assays->pdata[0];
+    build->cubin = g_bytes_ref(kernel->cubin);
     const Build *twin = g_hash_table_lookup(tuner->by_code, kernel->code);
-    if (occupancy_keeps_launches(tuner->kernel, tuner->before, after) != LEGAL) {
-        build->state = CANDIDATE_OVERSIZED;
+    Reason reason = vet_assay(outcome, gpus_number(vetter_first_gpu(tuner->vetter)),
+                              vetter_original(tuner->vetter, tuner->kernel), kernel, false);
+    if (reason) {
+        build->state = reason == REASON_UNKNOWN_FUSION ? CANDIDATE_REJECTED : CANDIDATE_OVERSIZED;
     } else if (twin) {
         build->state = twin->state == CANDIDATE_MEASURED ? CANDIDATE_REPEATED : twin->state;
         build->speedups = twin->speedups;
@@ -288,26 +326,43 @@ static bool check_original(Tuner *tuner, unsigned position, double *longest, GEr
     return true;
 }
 
+// Sets the options under which optimise_function gives what rewrite_module would.
+static const Assay *measure_original(Tuner *tuner, GError **error) {
+    const TunerOptions *options = tuner->options;
+    g_autoptr(GPtrArray) kernels = list_of(tuner->kernel);
+    tuner->vetter = vetter_new(tuner->kernel->module, options->ptxas, true, error);
+    if (!tuner->vetter || !vetter_measure(tuner->vetter, kernels, true, error))
+        return NULL;
+    tuner->slowest_ptxas = seconds_since(tuner->start);
+    const Assay *original = vetter_original(tuner->vetter, tuner->kernel);
+    tuner->optimise =
+        (OptimiseOptions){.passes = ALL_PASSES,
+                          .asks_occupancy = options->occupancy_query == QUERY_MADE,
+                          .base_registers = original->resources.registers,
+                          .build_limits_registers = ptxas_limits_registers(options->ptxas)};
+    g_autoptr(Plan) nothing = plan_new(ELSEWHERE_NOTHING);
+    nothing->occupancy_is_free = options->occupancy_query == QUERY_NOT_MADE;
+    g_autoptr(Outcome) outcome = optimise_function(tuner->kernel, nothing, &tuner->optimise);
+    tuner->optimise.most_registers =
+        vetter_most_registers(tuner->vetter, tuner->kernel, outcome->occupancy_shows);
+    return original;
+}
+
 static bool prepare(Tuner *tuner, GError **error) {
     const TunerOptions *options = tuner->options;
-    tuner->original = (Build){.started = g_get_monotonic_time(),
-                              .run = start_ptxas(tuner, tuner->kernel),
-                              .state = CANDIDATE_REPEATED,
-                              .speedups = {1, 1, 1}};
-    bool prepared =
-        rewrite_prepare(tuner->kernel, options->ptxas, &tuner->optimise, &tuner->before, error);
-    g_autoptr(Assembly) assembly = NULL;
-    const KernelReport *kernel =
-        finish_ptxas(tuner, &tuner->original, &assembly, prepared ? error : NULL);
-    if (!prepared || !kernel)
+    const Assay *kernel = measure_original(tuner, error);
+    if (!kernel)
         return false;
+    tuner->original = (Build){
+        .cubin = g_bytes_ref(kernel->cubin), .state = CANDIDATE_REPEATED, .speedups = {1, 1, 1}};
     g_hash_table_insert(tuner->by_code, g_bytes_ref(kernel->code), &tuner->original);
 
     worker_set_timeout(options->worker, options->timeout);
     g_autoptr(GError) no_profile = NULL;
     if (!options->profile)
-        tuner->own_profile = instrument_profile(options->worker, options->ptxas, tuner->kernel,
-                                                kernel->registers, tuner->launches, &no_profile);
+        tuner->own_profile =
+            instrument_profile(options->worker, options->ptxas, tuner->kernel,
+                               kernel->resources.registers, tuner->launches, &no_profile);
     tuner->profile = options->profile ? options->profile : tuner->own_profile;
 
     worker_set_original(options->worker, tuner->original.cubin);
@@ -325,21 +380,11 @@ static bool prepare(Tuner *tuner, GError **error) {
     return true;
 }
 
-static bool is_this_kernel(const Function *function, void *data) {
-    return function == ((const Tuner *)data)->kernel;
-}
-
 // What the kernel gets with no tuning file, which the search is to match at the least.
-static Plan *default_plan(Tuner *tuner) {
-    RewriteOptions options = REWRITE_DEFAULTS;
-    options.ptxas = tuner->options->ptxas;
-    options.wanted = is_this_kernel;
-    options.data = tuner;
-    g_autoptr(Rewrite) rewrite = rewrite_module(tuner->kernel->module, &options);
-    const Outcome *outcome = rewrite->functions->len
-                                 ? g_array_index(rewrite->functions, FunctionReport, 0).outcome
-                                 : NULL;
-    return outcome && outcome->rewritten ? plan_copy(outcome->plan) : NULL;
+static Plan *default_plan(const Tuner *tuner) {
+    g_autoptr(Rewrite) rewrite = NULL;
+    const Outcome *outcome = as_built(tuner, NULL, &rewrite)->outcome;
+    return outcome->rewritten ? plan_copy(outcome->plan) : NULL;
 }
 
 bool tuner_run(const Function *kernel, const GArray *launches, const TunerOptions *options,

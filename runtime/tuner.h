@@ -17,6 +17,7 @@ typedef struct {
     double seconds;     // for all of it
     double timeout;     // for one launch
     bool cold;
+    OccupancyQuery occupancy_query;
     const Tolerance *tolerance;   // for a kernel that is not deterministic; may be NULL
     const KernelProfile *profile; // NULL: make one
     const volatile sig_atomic_t *interrupted;

@@ -31,7 +31,7 @@ need() {
 
 # Builds in $BUILD. The arguments go to configure, if that has yet to run.
 build() {
-    need g++:g++ make:make pkg-config:pkg-config libglib2.0-dev:gio-2.0.pc \
+    need g++:g++ make:make pkg-config:pkg-config libglib2.0-dev:glib-2.0.pc \
         libjansson-dev:jansson.pc
     # A release tarball comes with configure and the generated parser.
     [ -f parser/grammar.c ] ||

@@ -245,18 +245,26 @@ TEST(conditions_see_through_negation) {
     assert_int_equal(comparison.right->number, 7);
 }
 
-static bool may_fold(const char *body) {
+static Folding folding(const char *body) {
     g_auto(Fixture) fixture = fixture_new("", body);
-    g_autofree bool *foldable = foldable_values(analyses_values(&fixture.analyses));
-    return foldable[stored(&fixture)->value->id];
+    g_autoptr(Foldable) foldable = foldable_new(analyses_values(&fixture.analyses));
+    return foldable_operand(foldable, stored(&fixture));
 }
 
 TEST(only_a_whole_selp_folds_by_one_arm) {
-    assert_true(may_fold("selp.b32 %v, 3, %x, %p;"));
-    assert_true(may_fold("selp.b32 %v, %x, 3, %p;"));
-    assert_false(may_fold("selp.b32 %v, %x, %t, %p;"));
-    assert_false(may_fold("selp.b32 %v, 3, %x;"));
-    assert_false(may_fold("selp.b32 %v, %x;"));
+    assert_int_equal(folding("selp.b32 %v, 3, %x, %p;"), FOLDS_ON_SOME_PATH);
+    assert_int_equal(folding("selp.b32 %v, %x, 3, %p;"), FOLDS_ON_SOME_PATH);
+    assert_int_equal(folding("selp.b32 %v, %x, %t, %p;"), FOLDS_NEVER);
+    assert_int_equal(folding("selp.b32 %v, 3, %x;"), FOLDS_NEVER);
+    assert_int_equal(folding("selp.b32 %v, %x;"), FOLDS_NEVER);
+}
+
+TEST(one_integer_factor_may_decide_a_product) {
+    assert_int_equal(folding("mov.u32 %a, 3; mul.lo.u32 %v, %a, 5;"), FOLDS_ALWAYS);
+    assert_int_equal(folding("mov.u32 %a, 3; mul.lo.u32 %v, %a, %x;"), FOLDS_NEVER);
+    assert_int_equal(folding("selp.b32 %a, 0, %t, %p; mul.lo.u32 %v, %x, %a;"), FOLDS_ON_SOME_PATH);
+    assert_int_equal(folding("selp.b32 %a, 0, %t, %p; mad.lo.u32 %v, %x, %a, %t;"), FOLDS_NEVER);
+    assert_int_equal(folding("selp.b32 %a, 0, %t, %p; add.u32 %v, %x, %a;"), FOLDS_NEVER);
 }
 
 // Loops within loops, each with a counter of its own.
@@ -363,6 +371,7 @@ int main(void) {
         cmocka_unit_test(a_counter_that_only_feeds_itself_is_dead),
         cmocka_unit_test(conditions_see_through_negation),
         cmocka_unit_test(only_a_whole_selp_folds_by_one_arm),
+        cmocka_unit_test(one_integer_factor_may_decide_a_product),
         cmocka_unit_test(placing_merges_takes_a_few_steps_for_each),
         cmocka_unit_test(an_inner_write_reaches_every_header_round_it),
         cmocka_unit_test(a_miscounted_terminator_freezes_its_function),

@@ -13,7 +13,6 @@
 
 // ptxas 13 knows no older GPU, but assembles their PTX for this one.
 enum { OLDEST_SM = 75 };
-enum { FIRST_SM_WITH_FMA = 20 };
 
 // Cases of refusal that no ptxas assembles.
 static const char *const invalid_on_purpose[] = {"before_fma.ptx", "debug_build.ptx", NULL};
@@ -43,7 +42,7 @@ static void is_copied_exactly(void **state) {
     assert_true(g_str_equal(copy->str, text));
 
     RewriteOptions forced = REWRITE_DEFAULTS;
-    forced.force = forced.reprint = true;
+    forced.force = forced.reprint = forced.no_ptxas = true;
     g_autoptr(GString) rewritten = output_of(module, forced);
     g_autoptr(Module) again = parse_valid(path, rewritten->str);
     assert_int_equal(again->functions->len, module->functions->len);
@@ -105,12 +104,12 @@ static void assert_launches_kept(const Module *module, const Assembly *before, A
     assembly_free(after);
 }
 
-// The engine takes a rejection of these for a difference in fusion, and says nothing.
+// Most kernels have no rewrite that would bring the fence before ptxas.
 static void assert_pins_assemble(const Ptxas *ptxas, const Module *module) {
     g_autoptr(GPtrArray) pinned = g_ptr_array_new_with_free_func((GDestroyNotify)ir_function_free);
     FOR_EACH_IN (Function, function, module->functions)
         if (function->is_kernel && !function->frozen && !module->debug)
-            g_ptr_array_add(pinned, optimise_pinned(function));
+            g_ptr_array_add(pinned, optimise_fenced(function));
     g_autoptr(GString) text = g_string_new(NULL);
     ir_print_module(text, module, pinned);
     assembly_free(assemble_or_fail(ptxas, "pinned", text->str));
@@ -133,7 +132,8 @@ static void still_assembles(void **state) {
     // With -O0, ptxas gives even [a+0] and [a] different code.
     if (g_strcmp0(flags[1], "-O0") == 0)
         g_clear_pointer(&flags[1], g_free);
-    const Ptxas ptxas = {found->path, flags[0] + strlen("-arch="), flags + 1};
+    const Ptxas ptxas = {
+        .path = found->path, .arch = flags[0] + strlen("-arch="), .options = flags + 1};
     g_autoptr(GError) rejection = NULL;
     g_autoptr(Assembly) original = assemble(&ptxas, module->text, &rejection);
     if (!original) {
@@ -142,8 +142,7 @@ static void still_assembles(void **state) {
         print_message("not judged: the file is too new for this ptxas\n");
         return;
     }
-    if (module->sm >= FIRST_SM_WITH_FMA)
-        assert_pins_assemble(&ptxas, module);
+    assert_pins_assemble(&ptxas, module);
     g_autoptr(GString) reprinted =
         output_of(module, (RewriteOptions){.reprint = true, .bisect = -1});
     g_autoptr(Assembly) same = assemble_or_fail(&ptxas, "reprinted", reprinted->str);
@@ -155,7 +154,9 @@ static void still_assembles(void **state) {
         RewriteOptions options = REWRITE_DEFAULTS;
         options.force = mode > 0;
         options.reprint = mode == 2;
-        options.ptxas = mode < 2 ? &ptxas : NULL;
+        options.ptxas = &ptxas;
+        options.no_ptxas = mode == 2;
+        options.no_jit = mode == 1;
         g_autoptr(GString) output = output_of(module, options);
         if (!g_str_equal(output->str, module->text))
             assert_launches_kept(module, original,

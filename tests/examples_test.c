@@ -126,14 +126,7 @@ static GHashTable *compiled; // program -> Module
 static const Module *module_of(const char *program) {
     if (!g_hash_table_contains(compiled, program)) {
         g_autofree char *relative = g_strdup_printf("examples/%s.cu", program);
-        g_autofree char *source = source_path(relative);
-        const char *command[] = {"nvcc", "-O3", "-arch=sm_90", "-ptx", source, "-o", "-", NULL};
-        g_autofree char *text = NULL;
-        int status = 0;
-        assert_true(g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL,
-                                 &text, NULL, &status, NULL));
-        assert_int_equal(status, 0);
-        g_hash_table_insert(compiled, (char *)program, parse_valid(program, text));
+        g_hash_table_insert(compiled, (char *)program, compile_cuda(relative));
     }
     return g_hash_table_lookup(compiled, program);
 }

@@ -1,5 +1,5 @@
 EXTRA_DIST += tests/differential/fusion.sh tests/differential/gpu.sh tests/mutate \
-	tests/passes tests/ptx \
+	tests/exposure.cu tests/passes tests/ptx \
 	tests/generator/collectives.rules tests/generator/copies.rules tests/generator/floats.rules \
 	tests/generator/flow.rules tests/generator/kernel.rules tests/generator/loops.rules \
 	tests/generator/memory.rules tests/generator/values.rules tests/generator/waits.rules
@@ -42,14 +42,23 @@ tests_liboracle_la_SOURCES = \
 	tests/support/judge.c tests/support/judge.h \
 	tests/support/unit.c tests/support/unit.h
 
-ORACLE_TESTS = tests/analysis_test tests/corpus_test tests/differential_test tests/examples_test \
-	tests/interpreter_test tests/parser_test tests/passes_test tests/traps_test
+ORACLE_TESTS = tests/analysis_test tests/assay_test tests/corpus_test tests/differential_test \
+	tests/examples_test tests/exposure_test tests/features_test tests/interpreter_test \
+	tests/parser_test tests/passes_test tests/traps_test
+if HAVE_CUPTI
+ORACLE_TESTS += tests/occupancy_test
+tests_occupancy_test_CPPFLAGS = $(AM_CPPFLAGS) $(CUPTI_CPPFLAGS)
+tests_occupancy_test_LDADD = $(ORACLE_LIBS)
+endif
 check_PROGRAMS += $(ORACLE_TESTS)
 TESTS += $(ORACLE_TESTS) tests/differential/fusion.sh tests/differential/gpu.sh
 
 tests_analysis_test_LDADD = $(ORACLE_LIBS)
+tests_assay_test_LDADD = $(ORACLE_LIBS)
 tests_corpus_test_LDADD = $(ORACLE_LIBS)
 tests_examples_test_LDADD = $(ORACLE_LIBS)
+tests_exposure_test_LDADD = $(ORACLE_LIBS)
+tests_features_test_LDADD = $(ORACLE_LIBS)
 tests_interpreter_test_LDADD = $(ORACLE_LIBS)
 tests_parser_test_LDADD = $(ORACLE_LIBS)
 tests_passes_test_LDADD = $(ORACLE_LIBS)
@@ -65,7 +74,7 @@ tests_differential_test_SOURCES = \
 	tests/differential/reduce.c
 endif
 
-TESTS += tests/gpu/exact_fast_paths.sh
+TESTS += tests/gpu/exact_fast_paths.sh tests/gpu/faults.sh
 EXTRA_DIST += tests/gpu
 
 include tests/runtime/local.mk

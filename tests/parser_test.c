@@ -68,7 +68,7 @@ static char *rewritten(const char *text, size_t length, PassSet passes) {
     assert_string_equal(error ? error->message : "", "");
     RewriteOptions options = REWRITE_DEFAULTS;
     options.passes = passes;
-    options.force = true;
+    options.force = options.no_ptxas = true;
     g_autoptr(Rewrite) rewrite = rewrite_module(module, &options);
     assert_int_equal(rewrite->warnings->len, 0);
     return g_strdup(rewrite->text->str);
@@ -174,7 +174,7 @@ static void *rewrite_text(void *data) {
     const GString *text = data;
     g_autoptr(Module) module = parse_valid("in.ptx", text->str);
     RewriteOptions options = REWRITE_DEFAULTS;
-    options.force = options.reprint = true;
+    options.force = options.reprint = options.no_ptxas = true;
     g_autoptr(Rewrite) rewrite = rewrite_module(module, &options);
     ir_module_free(parse_valid("out.ptx", rewrite->text->str));
     return GUINT_TO_POINTER(rewrite->warnings->len);

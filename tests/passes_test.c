@@ -65,10 +65,9 @@ static void apply_option(const char *word, Plan *plan, OptimiseOptions *options)
     } else if (g_str_equal(word, "unplanned")) {
         plan->elsewhere = ELSEWHERE_NOTHING;
     } else if (g_str_equal(word, "without-ptxas")) {
-        options->pin_floats = false;
-        options->cap_registers = true;
-    } else if (g_str_equal(word, "pins-rejected")) {
-        options->fusion_is_unknown = true;
+        options->unvetted = true;
+    } else if (g_str_equal(word, "asks-occupancy")) {
+        options->asks_occupancy = true;
     } else {
         assert_contains(word, "=");
         add_argument(plan, options->passes, word);
@@ -80,10 +79,11 @@ static void vet(const char *figures, const Plan *plan, Outcome *outcome) {
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         numbers[i] = (unsigned)strtoul(figures + strspn(figures, ", "), (char **)&figures, 10);
     assert_non_null(outcome->rewritten);
-    Reason reason = vet_resources(outcome, outcome->original->module->sm,
-                                  (Resources){numbers[0], .spill_bytes = numbers[1]},
-                                  (Resources){numbers[2], .spill_bytes = numbers[3]},
-                                  plan->elsewhere == ELSEWHERE_IF_IT_PAYS);
+    // These have no machine code that could be read.
+    Reason reason = vet_assay(outcome, outcome->original->module->sm,
+                              &(Assay){.resources = {numbers[0], .spill_bytes = numbers[1]}},
+                              &(Assay){.resources = {numbers[2], .spill_bytes = numbers[3]}},
+                              plan->elsewhere == ELSEWHERE_IF_IT_PAYS);
     if (reason)
         outcome_abandon(outcome, reason);
 }
@@ -127,7 +127,7 @@ static void check_results(const Function *kernel, const Outcome *outcome) {
 static void meets_its_expectations(void **state) {
     const Case *test = *state;
     g_autoptr(Plan) plan = plan_new(ELSEWHERE_FORCE);
-    OptimiseOptions options = {.verify_each = true, .pin_floats = true};
+    OptimiseOptions options = {.verify_each = true};
     g_auto(GStrv) words = g_strsplit(first_field(test, "run"), " ", -1);
     for (char **word = words; *word; word++)
         apply_option(*word, plan, &options);

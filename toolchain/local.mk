@@ -1,6 +1,10 @@
 librewriter_la_SOURCES += \
 	toolchain/cubin.c toolchain/cubin.h \
 	toolchain/dry_run.c toolchain/dry_run.h \
+	toolchain/elf.c toolchain/elf.h \
+	toolchain/line_table.c toolchain/line_table.h \
+	toolchain/machine_code.c toolchain/machine_code.h \
+	toolchain/occupancy_queries.c toolchain/occupancy_queries.h \
 	toolchain/ptxas_command.c toolchain/ptxas_command.h \
 	toolchain/locate.c toolchain/locate.h \
 	toolchain/nvcc_options.c toolchain/nvcc_options.h \

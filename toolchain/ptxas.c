@@ -19,6 +19,7 @@ enum { FILE_INPUT, FILE_ENTRIES, FILE_CUBIN, FILE_LOG, FILE_COUNT };
 enum { MAX_QUOTED_LINES = 8 };
 #define INPUT_PATH "/proc/self/fd/3"
 #define ENTRIES_PATH "/proc/self/fd/4"
+#define OUT_OF_MEMORY "%s ran out of memory"
 #define CUBIN_PATH "/proc/self/fd/5"
 
 struct PtxasRun {
@@ -43,6 +44,15 @@ Ptxas *ptxas_find(const char *path, GError **error) {
     Ptxas *ptxas = g_new0(Ptxas, 1);
     ptxas->path = found;
     return ptxas;
+}
+
+Ptxas *ptxas_with_options(const char *path, const char *arch, char *const *options) {
+    g_auto(PtxasCommand) command = ptxas_command_read(path, options);
+    if (arch) {
+        g_free(command.ptxas->arch);
+        command.ptxas->arch = g_strdup(arch);
+    }
+    return g_steal_pointer(&command.ptxas);
 }
 
 void ptxas_free(Ptxas *ptxas) {
@@ -70,6 +80,23 @@ static void pass_on(GError *cause, GError **error) {
     g_propagate_error(error, cause);
 }
 
+static bool says(const char *log, const char *pattern) {
+    return g_regex_match_simple(pattern, log, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
+static bool is_limited(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+// A program that cannot even be mapped, or whose stack cannot grow, just crashes.
+static bool lacked_memory(const char *log, int status) {
+    return says(log, "Memory allocation failure|std::bad_alloc|failed to map segment|"
+                     "[Cc]annot allocate|[Oo]ut of memory") ||
+           (process_signal(status) == SIGSEGV &&
+            (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)));
+}
+
 // The help quotes each value that --gpu-name allows, and no other GPU.
 GArray *ptxas_known_gpus(const Ptxas *ptxas, GError **error) {
     enum { LAST_SM = 999 };
@@ -77,7 +104,12 @@ GArray *ptxas_known_gpus(const Ptxas *ptxas, GError **error) {
     int status = 0;
     g_autofree char *help =
         process_output((char *[]){ptxas->path, "--help", NULL}, NULL, true, &status, &cause);
-    if (!help || !process_succeeded(ptxas->path, status, &cause)) {
+    if (help && status != 0 && lacked_memory(help, status) && ptxas->on_exhaustion) {
+        g_autofree char *message = g_strdup_printf(OUT_OF_MEMORY, ptxas->path);
+        ptxas->on_exhaustion(message);
+    }
+    // A wrapper may fail for want of a cubin, after the help has been printed whole.
+    if (!help || (process_signal(status) && !process_succeeded(ptxas->path, status, &cause))) {
         pass_on(cause, error);
         return NULL;
     }
@@ -200,29 +232,12 @@ static GString *complaints(char **lines) {
     return message;
 }
 
-static bool says(const char *log, const char *pattern) {
-    return g_regex_match_simple(pattern, log, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
-}
-
-static bool is_limited(int resource) {
-    struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-}
-
-// A program that cannot even be mapped, or whose stack cannot grow, just crashes.
-static bool lacked_memory(const char *log, int status) {
-    return says(log, "Memory allocation failure|std::bad_alloc|failed to map segment|"
-                     "[Cc]annot allocate|[Oo]ut of memory") ||
-           (process_signal(status) == SIGSEGV &&
-            (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)));
-}
-
 static void fail_from_log(PtxasRun *run, const char *log, char **lines, int status) {
     const char *program = run->arguments->pdata[0];
     g_autoptr(GString) message = complaints(lines);
     if (lacked_memory(log, status)) {
         run->is_exhausted = true;
-        g_set_error(&run->error, PTXAS_ERROR, PTXAS_ERROR_BROKEN, "%s ran out of memory", program);
+        g_set_error(&run->error, PTXAS_ERROR, PTXAS_ERROR_BROKEN, OUT_OF_MEMORY, program);
     } else if (process_signal(status) || !message->len) {
         run->is_exhausted = process_signal(status) == SIGXFSZ;
         process_succeeded(program, status, &run->error);

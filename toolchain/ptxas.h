@@ -22,6 +22,8 @@ typedef struct {
 // `path` NULL: look on PATH and in the usual toolkit folders; NULL without an error if there is
 // none.
 Ptxas *ptxas_find(const char *path, GError **error);
+// `arch` overrides one among the options; both may be NULL.
+Ptxas *ptxas_with_options(const char *path, const char *arch, char *const *options);
 void ptxas_free(Ptxas *ptxas);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ptxas, ptxas_free)
 

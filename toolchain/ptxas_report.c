@@ -30,6 +30,7 @@ typedef struct {
     const char *name;     // of the last kernel
     KernelReport *report; // likewise
     Line due;             // OTHER between two functions
+    bool has_no_stack;    // ptxas has given up its calling convention, and says nothing of frames
     const char *unread;   // the first line that was passed over while one was due
 } Reader;
 
@@ -58,7 +59,7 @@ static bool take(Reader *reader, Line line, const GMatchInfo *match) {
         reader->name = name;
         reader->report = g_new0(KernelReport, 1);
         g_hash_table_insert(reader->kernels, g_steal_pointer(&name), reader->report);
-        reader->due = PROPERTIES;
+        reader->due = reader->has_no_stack ? USAGE : PROPERTIES;
     } else if (line == PROPERTIES) {
         if (in_kernel && strcmp(name, reader->name) != 0)
             return false;
@@ -82,6 +83,7 @@ static bool read_line(Reader *reader, const char *text) {
         if (g_regex_match(reader->patterns[line], text, 0, &match))
             return take(reader, line, match);
     }
+    reader->has_no_stack |= g_str_has_suffix(text, ", disabling ABI");
     if (reader->due != OTHER && !reader->unread && *text)
         reader->unread = text;
     return true;

@@ -3,6 +3,7 @@
 void analyses_drop(Analyses *analyses) {
     for (Across across = 0; across < ACROSS_COUNT; across++)
         uniformity_free(analyses->uniformity[across]);
+    waits_free(analyses->waits);
     invariance_free(analyses->invariance);
     aliases_free(analyses->aliases);
     ranges_free(analyses->ranges);
@@ -41,9 +42,17 @@ const Invariance *analyses_invariance(Analyses *analyses) {
     return analyses->invariance;
 }
 
+const Waits *analyses_waits(Analyses *analyses) {
+    if (!analyses->waits)
+        analyses->waits =
+            waits_new(analyses->function, analyses_cfg(analyses), analyses_values(analyses));
+    return analyses->waits;
+}
+
 const Uniformity *analyses_uniformity(Analyses *analyses, Across across) {
     if (!analyses->uniformity[across])
-        analyses->uniformity[across] = uniformity_new(analyses->function, analyses_cfg(analyses),
-                                                      analyses_values(analyses), across);
+        analyses->uniformity[across] =
+            uniformity_new(analyses->function, analyses_cfg(analyses), analyses_values(analyses),
+                           analyses_waits(analyses), across);
     return analyses->uniformity[across];
 }

@@ -5,14 +5,16 @@
 #include "ir/analysis/invariance.h"
 #include "ir/analysis/ranges.h"
 #include "ir/analysis/uniformity.h"
+#include "ir/analysis/waits.h"
 
-typedef struct {
+typedef struct Analyses {
     Function *function;
     Cfg *cfg;
     Values *values;
     Ranges *ranges;
     Aliases *aliases;
     Invariance *invariance;
+    Waits *waits;
     Uniformity *uniformity[ACROSS_COUNT];
 } Analyses;
 
@@ -25,4 +27,5 @@ const Values *analyses_values(Analyses *analyses);
 const Ranges *analyses_ranges(Analyses *analyses);
 const Aliases *analyses_aliases(Analyses *analyses);
 const Invariance *analyses_invariance(Analyses *analyses);
+const Waits *analyses_waits(Analyses *analyses);
 const Uniformity *analyses_uniformity(Analyses *analyses, Across across);

@@ -5,14 +5,14 @@
 
 #include <string.h>
 
-enum { WARP_SIZE = 32, WARP_SHIFT = 5 };
+enum { WARP_SIZE = 32, WARP_SHIFT = 5, EXIT_DEPTH = 1 };
 
 typedef struct {
     bool branch_varies;
     bool joins_varying; // its merges have been marked
     // Some threads may be elsewhere until the post-dominator of this depth; 0 if none are.
     unsigned apart_until;
-    unsigned depth; // in the post-dominator tree; the exit has 1
+    unsigned depth; // in the post-dominator tree
 } NodeState;
 
 struct Uniformity {
@@ -120,6 +120,15 @@ static void vary_merges(Uniformity *uniformity, const Node *node, const Instr *b
         vary(uniformity, merge, branch);
 }
 
+static void set_apart(Uniformity *uniformity, const Node *node, unsigned until,
+                      const Instr *cause) {
+    uniformity->nodes[node->index].apart_until = until;
+    vary_merges(uniformity, node, cause);
+    FOR_EACH_INSTR (instr, node->block)
+        if (depends_on_timing(instr))
+            vary_results(uniformity, instr, cause);
+}
+
 static bool has_aligned_instr(const Block *block) {
     FOR_EACH_INSTR (instr, block)
         if ((instr->effects & EFFECT_ALIGNED) && !ir_is_guarded(instr))
@@ -148,22 +157,18 @@ static void split_at(Uniformity *uniformity, const Node *node) {
     state->branch_varies = true;
     const Instr *branch = node->block->last;
     const Node *join = node->post_dominator;
-    unsigned until = join ? uniformity->nodes[join->index].depth : 1;
+    unsigned until = join ? uniformity->nodes[join->index].depth : EXIT_DEPTH;
     if (join)
         vary_merges(uniformity, join, branch);
     g_autoptr(GPtrArray) reached = g_ptr_array_new();
     for (; node; node = reached->len ? g_ptr_array_steal_index(reached, reached->len - 1) : NULL)
         FOR_EACH_SUCCESSOR (edge, node->block) {
             Node *next = cfg_node(uniformity->cfg, *edge);
-            unsigned *apart_until = &uniformity->nodes[next->index].apart_until;
-            if (next == join || (*apart_until && *apart_until <= until))
+            unsigned apart_until = uniformity->nodes[next->index].apart_until;
+            if (next == join || (apart_until && apart_until <= until))
                 continue;
-            *apart_until = until;
             g_ptr_array_add(reached, next);
-            vary_merges(uniformity, next, branch);
-            FOR_EACH_INSTR (instr, next->block)
-                if (depends_on_timing(instr))
-                    vary_results(uniformity, instr, branch);
+            set_apart(uniformity, next, until, branch);
         }
 }
 
@@ -187,7 +192,7 @@ static void measure_depths(Uniformity *uniformity) {
         Node *up = node;
         for (; up && !uniformity->nodes[up->index].depth; up = up->post_dominator)
             g_ptr_array_add(path, up);
-        unsigned depth = up ? uniformity->nodes[up->index].depth : 1;
+        unsigned depth = up ? uniformity->nodes[up->index].depth : EXIT_DEPTH;
         while (path->len) {
             const Node *below = g_ptr_array_steal_index(path, path->len - 1);
             uniformity->nodes[below->index].depth = ++depth;
@@ -196,7 +201,7 @@ static void measure_depths(Uniformity *uniformity) {
 }
 
 Uniformity *uniformity_new(const Function *function, const Cfg *cfg, const Values *values,
-                           Across across) {
+                           const Waits *waits, Across across) {
     const unsigned *shape = function->bounds.required_threads;
     bool fixed_rows = shape[0] && (shape[0] % WARP_SIZE == 0 || (shape[1] <= 1 && shape[2] <= 1));
     Uniformity *uniformity = g_new(Uniformity, 1);
@@ -216,6 +221,13 @@ Uniformity *uniformity_new(const Function *function, const Cfg *cfg, const Value
         if (value->kind == VALUE_INITIAL ||
             (value->instr && starts_varying(uniformity, value->instr)))
             vary(uniformity, value, value->instr);
+    // Threads that have waited for each other need never meet again.
+    const Instr *wait = NULL;
+    for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
+        if (waits_reach(waits, node)) {
+            wait = wait ? wait : node->block->last;
+            set_apart(uniformity, node, EXIT_DEPTH, wait);
+        }
     // First in, first out: outer branches tend to come first, which saves walking blocks again.
     FOR_EACH_IN (Value, value, uniformity->pending)
         spread(uniformity, value);

@@ -1,7 +1,7 @@
 // Which values and branches are the same for all threads of a warp or a block.
 #pragma once
 
-#include "ir/analysis/values.h"
+#include "ir/analysis/waits.h"
 
 typedef enum {
     ACROSS_BLOCK,
@@ -12,7 +12,7 @@ typedef enum {
 
 typedef struct Uniformity Uniformity;
 Uniformity *uniformity_new(const Function *function, const Cfg *cfg, const Values *values,
-                           Across across);
+                           const Waits *waits, Across across);
 void uniformity_free(Uniformity *uniformity);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Uniformity, uniformity_free)
 

@@ -73,6 +73,18 @@ static void on_old_launch(Recorder *recorder, const CUpti_CallbackData *call) {
     recorder_note(recorder, text);
 }
 
+static void on_occupancy_query(Recorder *recorder, const CUpti_CallbackData *call G_GNUC_UNUSED) {
+    recorder_see_occupancy_query(recorder);
+}
+
+// cuKernelGetAttribute's parameters begin as cuFuncGetAttribute's do.
+static void on_attribute_query(Recorder *recorder, const CUpti_CallbackData *call) {
+    const cuFuncGetAttribute_params *given = call->functionParams;
+    if (given->attrib == CU_FUNC_ATTRIBUTE_NUM_REGS ||
+        given->attrib == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+        recorder_see_occupancy_query(recorder);
+}
+
 // Every allocator's parameters begin as cuMemAlloc's do: where the address goes, and the size.
 static void on_allocation(Recorder *recorder, const CUpti_CallbackData *call) {
     const cuMemAlloc_v2_params *given = call->functionParams;
@@ -108,6 +120,15 @@ static const Hook hooks[] = {
     BEFORE(cuLaunchGrid, on_old_launch),
     BEFORE(cuLaunchGridAsync, on_old_launch),
     BEFORE(cuLaunchCooperativeKernelMultiDevice, on_old_launch),
+    BEFORE(cuOccupancyMaxActiveBlocksPerMultiprocessor, on_occupancy_query),
+    BEFORE(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, on_occupancy_query),
+    BEFORE(cuOccupancyMaxPotentialBlockSize, on_occupancy_query),
+    BEFORE(cuOccupancyMaxPotentialBlockSizeWithFlags, on_occupancy_query),
+    BEFORE(cuOccupancyAvailableDynamicSMemPerBlock, on_occupancy_query),
+    BEFORE(cuOccupancyMaxPotentialClusterSize, on_occupancy_query),
+    BEFORE(cuOccupancyMaxActiveClusters, on_occupancy_query),
+    BEFORE(cuFuncGetAttribute, on_attribute_query),
+    BEFORE(cuKernelGetAttribute, on_attribute_query),
     AFTER(cuMemAlloc_v2, on_allocation),
     AFTER(cuMemAllocManaged, on_allocation),
     AFTER(cuMemAllocAsync, on_allocation),

@@ -52,6 +52,10 @@ void recorder_note(Recorder *recorder, const char *text) {
     add_note(recorder, NULL, text, true);
 }
 
+void recorder_see_occupancy_query(Recorder *recorder) {
+    append(recorder, json_pack("{sb}", CAPTURE_ASKS_OCCUPANCY, true));
+}
+
 void recorder_fail(Recorder *recorder, const char *cause) {
     g_autofree char *valid = g_utf8_make_valid(cause, -1);
     append(recorder, json_pack("{ss}", "failure", valid));

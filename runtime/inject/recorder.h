@@ -23,6 +23,7 @@ const char *recorder_toolkit(const Recorder *recorder); // may be NULL
 void recorder_see_module(Recorder *recorder, const void *cubin, size_t bytes);
 void recorder_see_memory(Recorder *recorder, uint64_t address, uint64_t bytes);
 void recorder_see_launch(Recorder *recorder, const PendingLaunch *launch);
+void recorder_see_occupancy_query(Recorder *recorder);
 // Each text is recorded once.
 void recorder_note(Recorder *recorder, const char *text);
 // Makes the whole capture fail.

@@ -97,7 +97,7 @@ Plan *random_plan(GRand *random) {
 }
 
 bool has_loose_sum(const char *text) {
-    return g_regex_match_simple("\\b(add|sub)\\.f\\d", text, 0, 0);
+    return g_regex_match_simple("\\b(add|sub)(\\.ftz|\\.sat)*\\.b?f\\d", text, 0, 0);
 }
 
 static const Plan *given_plan(G_GNUC_UNUSED const Function *function, void *plan) {
@@ -109,8 +109,14 @@ char *campaign_rewrite(Campaign *campaign, uint32_t seed, const Module *module) 
     g_autoptr(Plan) plan = seed % 2 ? random_plan(random) : plan_new(ELSEWHERE_FORCE);
     RewriteOptions options = REWRITE_DEFAULTS;
     options.force = options.verify_each = true;
-    // Of all that the rewriter asks ptxas, only whether it may pin floats bears on results.
-    options.ptxas = seed % 3 && has_loose_sum(module->text) ? campaign->ptxas : NULL;
+    // Of all that the rewriter asks ptxas, only what becomes of floats bears on results. A kernel
+    // that waits for other blocks is not rewritten unasked.
+    options.ptxas = campaign->ptxas;
+    options.no_jit = true;
+    options.no_ptxas =
+        !campaign->ptxas || seed % 4 == 0 ||
+        !g_regex_match_simple("(mul|add|sub)[.a-z]*\\.b?f\\d|approx|full|atom|volatile|acquire",
+                              module->text, 0, 0);
     options.plan_for = given_plan;
     options.data = plan;
     g_autoptr(Rewrite) rewrite = rewrite_module(module, &options);

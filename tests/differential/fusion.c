@@ -51,9 +51,9 @@ static guint8 *forms_by_line(Campaign *campaign, uint32_t seed, const char *text
         campaign_fail(campaign, seed, "%s", error->message);
         return NULL;
     }
-    // An FMA on -RZ only loads a constant.
+    // An FMA on -RZ only loads a constant, and one with a pair of ones only adds.
     g_autoptr(GRegex) pattern =
-        g_regex_new("line (\\d+)|\\b[FDH](ADD|FMA)(?!.*-RZ, RZ)", 0, 0, NULL);
+        g_regex_new("line (\\d+)|\\b[FDH](ADD|FMA)(?!.*-RZ, RZ)(.*, 1, 1, )?", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     guint8 *forms = g_malloc0(count);
     unsigned long line = 0;
@@ -63,7 +63,7 @@ static guint8 *forms_by_line(Campaign *campaign, uint32_t seed, const char *text
         if (*parts[1])
             line = strtoul(parts[1], NULL, 10);
         else if (line < count)
-            forms[line] |= g_str_equal(parts[2], "FMA") ? AS_FMA : AS_ADD;
+            forms[line] |= g_str_equal(parts[2], "FMA") && !parts[3] ? AS_FMA : AS_ADD;
     }
     return forms;
 }

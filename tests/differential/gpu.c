@@ -12,13 +12,13 @@ typedef struct {
     Launch *launch;
     GBytes *original, *rewritten;
     Aftermath *interpreted; // NULL where the interpreter makes no claim to the GPU's bits
-    char *text;
+    char *original_text, *text;
 } Job;
 
 typedef struct {
     Campaign *campaign;
     GAsyncQueue *queue; // Job; the queue itself marks the end
-    unsigned compared, modelled, mismodelled;
+    unsigned compared, modelled, mismodelled, miscompiled;
 } Bench;
 
 static void job_free(Job *job) {
@@ -26,6 +26,7 @@ static void job_free(Job *job) {
     g_clear_pointer(&job->original, g_bytes_unref);
     g_clear_pointer(&job->rewritten, g_bytes_unref);
     g_clear_pointer(&job->interpreted, aftermath_free);
+    g_free(job->original_text);
     g_free(job->text);
     g_free(job);
 }
@@ -50,10 +51,12 @@ static Launch *launch_of(const Function *kernel, const Trial *trial) {
     return launch;
 }
 
-static GBytes *assemble(Campaign *campaign, uint32_t seed, const char *text) {
+static GBytes *assemble(Campaign *campaign, uint32_t seed, const char *text, bool optimised) {
+    const Ptxas ptxas = {campaign->ptxas->path,
+                         .options = optimised ? NULL : (char *[]){"-O0", NULL}};
     g_autoptr(GError) error = NULL;
     g_autoptr(Assembly) assembly =
-        ptxas_finish(ptxas_start(campaign->ptxas, "sm_90", text, strlen(text), NULL), &error);
+        ptxas_finish(ptxas_start(&ptxas, "sm_90", text, strlen(text), NULL), &error);
     if (!assembly)
         campaign_fail(campaign, seed, "%s", error->message);
     return assembly ? g_bytes_ref(assembly->cubin) : NULL;
@@ -66,10 +69,11 @@ static void prepare(Campaign *campaign, uint32_t seed, void *queue) {
     const Function *kernel = ir_find_function(module, GENERATED_KERNEL);
 
     g_autoptr(Job) job = g_new(Job, 1);
-    *job = (Job){seed, launch_of(kernel, trial), .text = campaign_rewrite(campaign, seed, module)};
-    job->original = assemble(campaign, seed, text);
-    job->rewritten = assemble(campaign, seed, job->text);
-    if (!g_regex_match_simple("approx|full|mma.*\\.f32|mul\\.f", text, 0, 0))
+    *job = (Job){seed, launch_of(kernel, trial), .original_text = g_strdup(text),
+                 .text = campaign_rewrite(campaign, seed, module)};
+    job->original = assemble(campaign, seed, text, true);
+    job->rewritten = assemble(campaign, seed, job->text, true);
+    if (!g_regex_match_simple("approx|full|mma.*\\.f32|mul(\\.ftz)?\\.b?f", text, 0, 0))
         job->interpreted = interpret(kernel, trial, NULL);
     if (job->original && job->rewritten)
         g_async_queue_push(queue, g_steal_pointer(&job));
@@ -82,31 +86,60 @@ static void *prepare_all(void *data) {
     return NULL;
 }
 
-static void check_interpreter(Bench *bench, const Job *job, Replay *replay) {
+// NULL if the replay's original has left what the interpreter did.
+static char *departure(const Job *job, Replay *replay) {
     g_autoptr(Aftermath) real = g_new(Aftermath, 1);
     *real = (Aftermath){g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
                         .ordered_traffic = job->interpreted->ordered_traffic};
     FOR_EACH_IN (Buffer, buffer, job->launch->buffers)
         g_ptr_array_add(real->buffers, replay_result(replay, buffer->name, NULL));
-    g_autofree char *difference = aftermath_difference(real, job->interpreted);
-    bench->modelled++;
-    bench->mismodelled += difference != NULL;
-    if (difference)
-        g_print("seed %u: the interpreter departs from the GPU: %s\n", job->seed, difference);
+    return aftermath_difference(real, job->interpreted);
+}
+
+static bool agrees(Replay *replay, GBytes *cubin) {
+    g_autoptr(Difference) difference = NULL;
+    return cubin && replay_compare(replay, cubin, NULL, &difference, NULL) && !difference;
+}
+
+// Whether the fault is ptxas's, in the original: unoptimised, that gives other results, and they
+// are those of the interpreter or, if `rewrite_differs`, of the rewrite.
+static bool blames_ptxas(Bench *bench, Gpu *gpu, const Job *job, bool rewrite_differs) {
+    g_autoptr(GBytes) plain = assemble(bench->campaign, job->seed, job->original_text, false);
+    g_autoptr(Replay) replay = plain ? replay_new(gpu, job->launch, plain, NULL) : NULL;
+    if (!replay || !job->interpreted)
+        return false;
+    g_autofree char *departs = departure(job, replay);
+    return !departs && !agrees(replay, job->original) &&
+           (!rewrite_differs || agrees(replay, job->rewritten));
 }
 
 static void run_job(Bench *bench, Gpu *gpu, const Job *job) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Difference) difference = NULL;
-    g_autoptr(Replay) replay = replay_new(gpu, job->launch, job->original, &error);
-    if (replay && job->interpreted)
-        check_interpreter(bench, job, replay);
+    Replay *replay = replay_new(gpu, job->launch, job->original, &error);
+    const char *form = replay ? "rewritten" : "original";
+    g_autofree char *departs = replay && job->interpreted ? departure(job, replay) : NULL;
+    bench->modelled += replay && job->interpreted;
     bench->compared += replay && replay_compare(replay, job->rewritten, NULL, &difference, &error);
-    if (!error && !difference)
+    g_clear_pointer(&replay, replay_free);
+    if (!error && !difference && !departs)
         return;
-    g_autofree char *what = difference ? difference_text(difference) : g_strdup(error->message);
-    campaign_fail(bench->campaign, job->seed, "%s: %s", replay ? "rewritten" : "original", what);
-    campaign_keep(bench->campaign, job->seed, "-rewritten", job->text);
+    bench->mismodelled += departs != NULL;
+    if (!error && blames_ptxas(bench, gpu, job, difference)) {
+        g_print(
+            "seed %u: ptxas miscompiles the original, which is right with -O0; the rewrite %s\n",
+            job->seed, difference ? "is right" : "gives the same bits");
+        bench->miscompiled++;
+        return;
+    }
+    if (departs)
+        campaign_fail(bench->campaign, job->seed, "the interpreter departs from the GPU: %s",
+                      departs);
+    if (error || difference) {
+        g_autofree char *what = difference ? difference_text(difference) : g_strdup(error->message);
+        campaign_fail(bench->campaign, job->seed, "%s: %s", form, what);
+        campaign_keep(bench->campaign, job->seed, "-rewritten", job->text);
+    }
 }
 
 bool test_on_gpu(Campaign *campaign) {
@@ -122,8 +155,9 @@ bool test_on_gpu(Campaign *campaign) {
     for (void *job = NULL; (job = g_async_queue_pop(queue)) != queue; job_free(job))
         run_job(&bench, gpu, job);
     g_thread_join(assembler);
-    g_print("%u kernels were compared on %s; the interpreter gave its bits for %u of %u\n",
-            bench.compared, gpu_name(gpu), bench.modelled - bench.mismodelled, bench.modelled);
-    campaign->failures += (int)bench.mismodelled;
+    g_print("%u kernels were compared on %s; the interpreter gave its bits for %u of %u; ptxas "
+            "miscompiled %u originals\n",
+            bench.compared, gpu_name(gpu), bench.modelled - bench.mismodelled, bench.modelled,
+            bench.miscompiled);
     return true;
 }

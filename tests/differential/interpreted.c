@@ -53,7 +53,7 @@ static bool assembles(const Session *session, const char *name, const char *text
 
 static bool gives_same_text(const Session *session, const char *name, Recipe recipe,
                             const char *expected) {
-    recipe.options.pin_floats = recipe.options.pin_floats && session->subject->may_pin;
+    recipe.options.unvetted |= !session->subject->may_pin;
     g_autoptr(Outcome) again =
         optimise_function(session->subject->kernel, recipe.plan, &recipe.options);
     g_autofree char *text = again->rewritten ? module_text_with(again->rewritten) : NULL;
@@ -93,7 +93,7 @@ static void try_recipes(Session *session) {
     g_autoptr(Plan) forced = plan_new(ELSEWHERE_FORCE);
     g_autoptr(Plan) priced = plan_new(ELSEWHERE_IF_IT_PAYS);
     g_autoptr(Plan) varied = random_plan(random);
-    OptimiseOptions options = {.pin_floats = g_rand_int(random) % 4 != 0, .base_registers = 32};
+    OptimiseOptions options = {.unvetted = g_rand_int(random) % 4 == 0, .base_registers = 32};
     for (unsigned i = 0; i < pass_count(); i++) {
         options.passes = 1U << i;
         const Plan *plan = g_rand_boolean(random) ? forced : varied;

@@ -13,6 +13,7 @@ static void require(bool condition, const char *what) {
 }
 
 static void rewrite_and_parse(const Module *module, RewriteOptions options) {
+    options.no_ptxas = true;
     g_autoptr(Rewrite) rewrite = rewrite_module(module, &options);
     require(options.passes || options.reprint || g_str_equal(rewrite->text->str, module->text),
             "-O0 changed the text");

@@ -5,6 +5,7 @@ INTEGRATION_TESTS = \
 	tests/integration/clang.sh \
 	tests/integration/cmake.sh \
 	tests/integration/explain.sh \
+	tests/integration/faults.sh \
 	tests/integration/hints.sh \
 	tests/integration/install.sh \
 	tests/integration/limits.sh \
@@ -18,9 +19,11 @@ INTEGRATION_TESTS = \
 	tests/integration/output.sh \
 	tests/integration/stand_in.sh \
 	tests/integration/tarball.sh \
-	tests/integration/targets.sh
+	tests/integration/targets.sh \
+	tests/integration/vetting.sh
 TESTS += $(INTEGRATION_TESTS)
-EXTRA_DIST += $(INTEGRATION_TESTS) tests/integration/common.sh
+EXTRA_DIST += $(INTEGRATION_TESTS) tests/integration/common.sh \
+	tests/integration/many_sums.cu tests/integration/old_version.ptx
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/integration/library

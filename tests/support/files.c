@@ -51,3 +51,16 @@ Module *parse_valid(const char *path, const char *text) {
         g_error("%s", error->message);
     return module;
 }
+
+Module *compile_cuda(const char *relative) {
+    g_autofree char *source = source_path(relative);
+    const char *command[] = {"nvcc", "-O3", "-arch=sm_90", "-ptx", source, "-o", "-", NULL};
+    g_autofree char *text = NULL;
+    int status = 0;
+    if (!g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &text, NULL,
+                      &status, NULL))
+        return NULL;
+    if (status != 0)
+        g_error("nvcc rejects %s", source);
+    return parse_valid(relative, text);
+}

@@ -12,6 +12,8 @@ GPtrArray *ptx_files(const char *relative);
 // These abort where the input is wrong.
 char *read_text(const char *path, size_t *length);
 Module *parse_valid(const char *path, const char *text);
+// A source file as nvcc -O3 compiles it for sm_90; NULL if there is no nvcc.
+Module *compile_cuda(const char *relative);
 
 static inline uint32_t xorshift32(uint32_t state) {
     state ^= state << 13;

@@ -34,7 +34,7 @@ Subject *subject_new(const Function *kernel, const Trial *trial, GError **error)
         return NULL;
     Subject *subject = g_new(Subject, 1);
     *subject = (Subject){kernel, trial, expected, false};
-    g_autoptr(Function) pinned = optimise_pinned(kernel);
+    g_autoptr(Function) pinned = optimise_fenced(kernel);
     g_autofree char *difference = judge_kernel(subject, pinned);
     subject->may_pin = !difference;
     return subject;
@@ -48,7 +48,7 @@ void subject_free(Subject *subject) {
 Ruling *judge(const Subject *subject, const Recipe *recipe) {
     OptimiseOptions options = recipe->options;
     options.verify_each = true;
-    options.pin_floats = options.pin_floats && subject->may_pin;
+    options.unvetted |= !subject->may_pin;
     Ruling *ruling = g_new0(Ruling, 1);
     ruling->outcome = optimise_function(subject->kernel, recipe->plan, &options);
     if (ruling->outcome->fault) {
@@ -89,11 +89,11 @@ char *judge_thoroughly(const Subject *subject, unsigned *changes) {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (unsigned pass = 0; pass <= pass_count(); pass++)
         for (unsigned mode = 0; mode < 3; mode++) {
-            const char *const modes[] = {"priced", "forced", "forced without pinning"};
+            const char *const modes[] = {"priced", "forced", "forced and unvetted"};
             g_autoptr(Plan) plan = plan_new(mode ? ELSEWHERE_FORCE : ELSEWHERE_IF_IT_PAYS);
             OptimiseOptions options = {pass < pass_count() ? 1U << pass : ALL_PASSES,
                                        .verify_each = true,
-                                       .pin_floats = subject->may_pin && mode < 2};
+                                       .unvetted = !subject->may_pin || mode == 2};
             g_autoptr(Outcome) outcome = optimise_function(subject->kernel, plan, &options);
             char *text = outcome->rewritten ? module_text_with(outcome->rewritten) : NULL;
             g_autofree char *failure = text && g_hash_table_add(seen, text)

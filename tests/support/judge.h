@@ -18,7 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Subject, subject_free)
 
 typedef struct {
     const Plan *plan;
-    OptimiseOptions options; // `pin_floats` counts only where the subject may be pinned
+    OptimiseOptions options; // `unvetted` is set for a subject that may not be pinned
 } Recipe;
 
 typedef struct {

@@ -1,0 +1,16 @@
+// What an instruction may do that shows beyond its thread. A call has the traits of all that it
+// may run.
+#pragma once
+
+#include "ir/ir.h"
+
+typedef enum {
+    TRAIT_POLLS = 1 << 0,        // reads what another thread may be about to write
+    TRAIT_POLLS_GLOBAL = 1 << 1, // and that thread may be in another block
+    TRAIT_FENCES = 1 << 2,       // makes plain loads see such writes too
+    TRAIT_READS_GRID = 1 << 3,   // the grid's size
+    TRAIT_ROUNDS = 1 << 4,       // float arithmetic whose result depends on its order
+} Trait;
+
+unsigned traits_of_instr(Module *module, const Instr *instr);
+unsigned traits_of_function(const Function *function);

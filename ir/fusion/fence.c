@@ -1,0 +1,132 @@
+#include "ir/fusion/fence.h"
+
+#include "ir/analysis/analyses.h"
+#include "ir/analysis/liveness.h"
+#include "ir/fusion/latitude.h"
+#include "ir/fusion/pins.h"
+#include "ir/fusion/veil.h"
+
+static bool has_latitude(const Function *function) {
+    FOR_EACH_BLOCK (block, function)
+        FOR_EACH_INSTR (instr, block)
+            if (is_product(instr) || latitude_of(instr) == LATITUDE_APPROXIMATE)
+                return true;
+    return false;
+}
+
+static void give_up_pins(Function *function, Webs *webs, bool will_be_vetted) {
+    FOR_EACH_WEB (web, webs) {
+        if (web->fate == FATE_FUSED && !pins_can_fuse(function, web))
+            web->fate = FATE_UNWRITABLE;
+        if (will_be_vetted || web->fate == FATE_IRRELEVANT)
+            continue;
+        web->fate = FATE_UNWRITABLE;
+        if (web->far_reaching) {
+            web->first = 0;
+            web->last = webs->code->len - 1;
+        }
+    }
+}
+
+// A guarded write to a product's register would keep the product alive, and so unfuse it.
+static void give_own_registers(Function *function, Instr *instr) {
+    FOR_EACH_WRITE (result, instr) {
+        if (result->value->previous || !value_is_temporary(result->value))
+            continue;
+        result->reg = ir_register_new(function, ir_register(function, result->reg)->type);
+        for (const Use *use = result->value->uses; use; use = use->next)
+            use->operand->reg = result->reg;
+    }
+}
+
+static void mark_fragile(Function *function, const Webs *webs) {
+    g_autofree int *opened = g_new0(int, webs->code->len + 1);
+    FOR_EACH_WEB (web, webs)
+        if (web->fate == FATE_UNWRITABLE) {
+            opened[web->first]++;
+            opened[web->last + 1]--;
+        }
+    int open = 0;
+    for (unsigned position = 0; position < webs->code->len; position++)
+        // Dead code stays unmarked, so that it is removed: it may read a renamed register.
+        if ((open += opened[position]) && liveness_needs(webs->code->pdata[position])) {
+            Instr *instr = webs->code->pdata[position];
+            instr->flags |= INSTR_FRAGILE;
+            if (is_product(instr) || instr->opcode == OP_MOV || instr->opcode == OP_NEG)
+                give_own_registers(function, instr);
+        }
+}
+
+static bool stays_loose(const Web *web) {
+    return web->fate == FATE_UNWRITABLE || web->must_stay_loose ||
+           web->product->mnemonic->type == TYPE_F32X2;
+}
+
+static void hide_if_foldable(Veil *veil, const Foldable *foldable, Instr *instr, Operand *operand) {
+    if (liveness_needs(instr) && foldable_operand(foldable, operand) == FOLDS_ON_SOME_PATH)
+        veil_hide(veil, instr, operand);
+}
+
+// A loose product is dropped or merged if one factor becomes a constant, and a fusible one is
+// rounded if both do.
+static void hide_factors(Veil *veil, const Foldable *foldable, const Web *web) {
+    Instr *product = web->product;
+    if (product->opcode != OP_MUL || product->operand_count != 3)
+        return;
+    Operand *factors = product->operands + 1;
+    bool both = foldable_operand(foldable, &factors[0]) && foldable_operand(foldable, &factors[1]);
+    for (int i = 0; i < 2; i++)
+        if (stays_loose(web) || (both && web->fate == FATE_FUSED))
+            hide_if_foldable(veil, foldable, product, &factors[i]);
+}
+
+static Fence hide_constants(Function *function, const Foldable *foldable, const Webs *webs,
+                            bool will_be_vetted) {
+    Fence fence = {0};
+    Veil veil = {.function = function};
+    FOR_EACH_WEB (web, webs) {
+        fence.rests_on_model |= web->fate != FATE_IRRELEVANT || web->must_stay_loose;
+        hide_factors(&veil, foldable, web);
+    }
+    FOR_EACH_IN (Instr, instr, webs->code)
+        if (!instr->effects && latitude_of(instr) == LATITUDE_APPROXIMATE) {
+            Operand *argument = (Operand *)latitude_argument(instr);
+            Folding folding = foldable_operand(foldable, argument);
+            fence.rests_on_model |= folding != FOLDS_NEVER;
+            // Under a guard, ptxas might no longer see that it is a constant.
+            if (!will_be_vetted && folding == FOLDS_ALWAYS && argument->kind == OPERAND_REGISTER &&
+                liveness_needs(instr))
+                instr->flags |= INSTR_FRAGILE;
+            hide_if_foldable(&veil, foldable, instr, argument);
+        }
+    fence.hides_operands = veil.zero.kind != OPERAND_NONE;
+    return fence;
+}
+
+static void pin(Function *function, const Webs *webs) {
+    FOR_EACH_WEB (web, webs) {
+        if (web->fate == FATE_FUSED)
+            pins_fuse(function, web);
+        if (web->product->opcode == OP_MUL && !stays_loose(web))
+            pins_round(function, web->product);
+    }
+    // This holds off the products that cannot be pinned themselves.
+    FOR_EACH_IN (Instr, instr, webs->code)
+        if (instr->block && !instr->effects && latitude_of(instr) == LATITUDE_SUM &&
+            !ir_is_fragile(instr) && instr->mnemonic->type != TYPE_F32X2)
+            pins_round(function, instr);
+}
+
+Fence fence_raise(Analyses *analyses, bool will_be_vetted) {
+    Function *function = analyses->function;
+    if (!has_latitude(function))
+        return (Fence){0};
+    g_autoptr(Foldable) foldable = foldable_new(analyses_values(analyses));
+    g_auto(Webs) webs = webs_find(analyses_cfg(analyses), foldable);
+    give_up_pins(function, &webs, will_be_vetted);
+    mark_fragile(function, &webs);
+    Fence fence = hide_constants(function, foldable, &webs, will_be_vetted);
+    pin(function, &webs);
+    analyses_drop(analyses);
+    return fence;
+}
