@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cli/session.h"
+#include "cli/shared/session.h"
 #include "engine/names.h"
 #include "toolchain/locate.h"
 

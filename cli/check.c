@@ -1,7 +1,7 @@
 // ptxopt check
 #include <stdio.h>
 
-#include "cli/session.h"
+#include "cli/shared/session.h"
 #include "parser/parse.h"
 
 // Before B is blamed for a difference, A has this many more runs in which to differ from itself.

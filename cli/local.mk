@@ -1,15 +1,27 @@
 # The commands, apart from main(), so that tests can link them.
 noinst_LTLIBRARIES += libcli.la
-libcli_la_SOURCES = cli/commands.h cli/arguments.c cli/output.c \
-	cli/request.c cli/request.h cli/rewrite.c \
-	cli/report.c cli/report.h cli/dot.c \
-	cli/explain.c cli/explain.h cli/explain_facts.c cli/explain_text.c \
-	cli/launcher.c cli/launcher.h cli/stand_ins.c
-libcli_la_SOURCES += cli/session.c cli/session.h cli/capture.c cli/check.c cli/profile.c cli/tune.c
+libcli_la_SOURCES = \
+	cli/capture.c \
+	cli/check.c \
+	cli/commands.h \
+	cli/explain/explain.c cli/explain/explain.h \
+	cli/explain/explain_facts.c \
+	cli/explain/explain_text.c \
+	cli/launcher/launcher.c cli/launcher/launcher.h \
+	cli/launcher/stand_ins.c \
+	cli/profile.c \
+	cli/rewrite.c \
+	cli/shared/arguments.c \
+	cli/shared/dot.c \
+	cli/shared/output.c \
+	cli/shared/report.c cli/shared/report.h \
+	cli/shared/request.c cli/shared/request.h \
+	cli/shared/session.c cli/shared/session.h \
+	cli/tune.c
 libcli_la_LIBADD = libruntime.la librewriter.la
 
 bin_PROGRAMS += ptxopt
-ptxopt_SOURCES = cli/main.c cli/out_of_memory.c
+ptxopt_SOURCES = cli/main.c cli/shared/out_of_memory.c
 ptxopt_LDADD = libcli.la
 
 # Found from the program's own place (locate_private), so it does not follow --libdir.

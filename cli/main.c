@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/launcher.h"
+#include "cli/launcher/launcher.h"
 
 static const struct {
     const char *name;

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cli/session.h"
+#include "cli/shared/session.h"
 #include "ir/source.h"
-#include "runtime/instrument.h"
+#include "runtime/tune/instrument.h"
 
 enum { PATTERNS_SHOWN = 8 };
 

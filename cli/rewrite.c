@@ -1,7 +1,7 @@
 // ptxopt [options] in.ptx [-o out.ptx]
 #include <string.h>
 
-#include "cli/report.h"
+#include "cli/shared/report.h"
 #include "config.h"
 
 static const char examples[] =

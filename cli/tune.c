@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/session.h"
-#include "engine/tuning.h"
-#include "runtime/tuner.h"
+#include "cli/shared/session.h"
+#include "engine/formats/tuning.h"
+#include "runtime/tune/tuner.h"
 
 enum { BAR_WIDTH = 20, NAME_WIDTH = 24 };
 

@@ -2,7 +2,7 @@
 // instructions that each of the source's float instructions has become.
 #pragma once
 
-#include "passes/occupancy.h"
+#include "passes/cost/occupancy.h"
 #include "toolchain/ptxas.h"
 
 typedef struct {

@@ -1,15 +1,15 @@
-librewriter_la_SOURCES += engine/names.c engine/names.h
-librewriter_la_SOURCES += \
-	engine/fingerprint.c engine/fingerprint.h \
-	engine/profile.c engine/profile.h \
-	engine/stored.c engine/stored.h \
-	engine/tuning.c engine/tuning.h
-librewriter_la_SOURCES += engine/settings.c engine/settings.h engine/messages.c engine/messages.h
-librewriter_la_SOURCES += engine/rewrite.c engine/rewrite.h
 librewriter_la_SOURCES += \
 	engine/assay.c engine/assay.h \
+	engine/fingerprint.c engine/fingerprint.h \
+	engine/formats/profile.c engine/formats/profile.h \
+	engine/formats/stored.c engine/formats/stored.h \
+	engine/formats/tuning.c engine/formats/tuning.h \
 	engine/gpus.c engine/gpus.h \
 	engine/listing.c engine/listing.h \
+	engine/messages.c engine/messages.h \
+	engine/names.c engine/names.h \
+	engine/rewrite.c engine/rewrite.h \
+	engine/settings.c engine/settings.h \
 	engine/vet.c engine/vet.h
 
 lib_LTLIBRARIES += libptxopt.la

@@ -1,8 +1,8 @@
 // What a user asks for, whether on the command line or through the library.
 #pragma once
 
+#include "engine/formats/tuning.h"
 #include "engine/rewrite.h"
-#include "engine/tuning.h"
 
 typedef struct {
     RewriteOptions options; // its ptxas and callbacks are filled in by settings_rewrite

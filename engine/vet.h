@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/assay.h"
-#include "passes/optimise.h"
+#include "passes/framework/optimise.h"
 
 // Remembers what ptxas has made of a module's original kernels.
 typedef struct Vetter Vetter;

@@ -19,14 +19,27 @@ librewriter_la_SOURCES += \
 	ir/arena.c ir/arena.h \
 	ir/build.c ir/build.h \
 	ir/features.c ir/features.def ir/features.h \
+	ir/function.c \
 	ir/fusion/fence.c ir/fusion/fence.h \
 	ir/fusion/latitude.c ir/fusion/latitude.h \
 	ir/fusion/pins.c ir/fusion/pins.h \
 	ir/fusion/veil.c ir/fusion/veil.h \
 	ir/fusion/webs.c ir/fusion/webs.h \
-	ir/function.c ir/instr.c ir/module.c ir/ir.h \
-	ir/mnemonic.c ir/mnemonic.h ir/opcodes.def \
+	ir/instr.c \
+	ir/ir.h \
+	ir/mnemonic.c ir/mnemonic.h \
+	ir/module.c \
+	ir/opcodes.def \
 	ir/print.c ir/print.h \
 	ir/source.c ir/source.h \
 	ir/special.c ir/special.h \
+	ir/transform/cleanup.c ir/transform/cleanup.h \
+	ir/transform/conjunction.c ir/transform/conjunction.h \
+	ir/transform/lift.c ir/transform/lift.h \
+	ir/transform/reason.c ir/transform/reason.h \
+	ir/transform/reasons.def \
+	ir/transform/region.c ir/transform/region.h \
+	ir/transform/slice.c ir/transform/slice.h \
+	ir/transform/version.c ir/transform/version.h \
+	ir/transform/warp.c ir/transform/warp.h \
 	ir/verify.c ir/verify.h

@@ -4,11 +4,12 @@
 //     if (b) B;       =>     else   { if (b) { B; } }
 //
 // Within a body the loads come before the matrix multiplies, so their latencies overlap.
-#include "passes/cost.h"
-#include "passes/lift.h"
-#include "passes/matrix.h"
-#include "passes/version.h"
-#include "passes/warp.h"
+#include "ir/transform/lift.h"
+#include "ir/transform/version.h"
+#include "ir/transform/warp.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/matrix.h"
+#include "passes/framework/walk.h"
 
 enum { GROUP };
 // Past this many instructions in all the copies, the instruction cache takes back the gain.
@@ -58,8 +59,8 @@ static unsigned gather_flags(PassContext *context, const Chain *chain, unsigned 
             break;
         slice_keep_operand(lifter_slice(job->lifter), early);
         // The fall-through side is usually the guarded work; let "true" mean that.
-        version_add_flag(context, job, operand_not(early), uniform_branch(uniformity, node),
-                         (Assumption){index, false});
+        version_add_flag(&context->analyses, job, operand_not(early),
+                         uniform_branch(uniformity, node), (Assumption){index, false});
     }
     return step;
 }
@@ -84,7 +85,8 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
     unsigned to = MIN(run_end, from + (unsigned)candidate.arguments[GROUP]);
     FlaggedRegion job = {.region = region_of_steps(chain, from, to)};
     job.region.start = branch;
-    g_autoptr(Lifter) lifter = job.lifter = lifter_new(context, &job.region, LIFT_ALL_LOADS);
+    g_autoptr(Lifter) lifter = job.lifter =
+        lifter_new(&context->analyses, &job.region, LIFT_ALL_LOADS);
     Reason stopped = LEGAL;
     to = gather_flags(context, chain, from, to, &job, &stopped);
     job.region.count = region_of_steps(chain, from, to).count;
@@ -104,10 +106,10 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
         !pass_decide(context, &candidate, "%u branches in a row keep their work from overlapping",
                      MAX(to - from, 2)))
         return to;
-    if (uniform && !warp_check_whole(context, job.region.nodes[0]))
+    if (uniform && !warp_check_whole(&context->analyses, job.region.nodes[0]))
         agree_on_flags(&job);
     lift_safe_loads(context, &job);
-    lifter_retain(context, &lifter);
+    pass_retain(context, &lifter);
     pass_schedule(context, rewrite, &job, sizeof job);
     region_claim(context, &job.region);
     return to;

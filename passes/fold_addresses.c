@@ -4,7 +4,8 @@
 //
 // Terms that cancel disappear, and all that is the same in every trip gathers in one term, which
 // hoist-invariants or ptxas takes out of the loop. It is exact: all arithmetic is modulo 2^32.
-#include "passes/cost.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/walk.h"
 
 enum { MOST_TERMS = 12, MOST_EXPANDED = 48, WORD_BITS = 32 };
 // ptxas folds a shift and an add into one instruction itself.

@@ -8,10 +8,11 @@
 // the outermost loop, where they run once. With constants = 1 the same is done for the double
 // constants of polynomials, at two registers each.
 #include "ir/analysis/floats.h"
-#include "passes/cost.h"
-#include "passes/matrix.h"
-#include "passes/slice.h"
-#include "passes/warp.h"
+#include "ir/transform/slice.h"
+#include "ir/transform/warp.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/matrix.h"
+#include "passes/framework/walk.h"
 
 #include <math.h>
 #include <string.h>
@@ -68,7 +69,7 @@ static Operand hide(PassContext *context, Job *job, Operand word) {
     if (job->lane.kind == OPERAND_NONE) {
         job->lane =
             build_copy(builder, TYPE_B32, (Operand){.kind = OPERAND_NAME, .text = "%laneid"});
-        job->lanes = warp_lanes(context, builder, job->place);
+        job->lanes = warp_lanes(&context->analyses, builder, job->place);
     }
     return warp_shuffle(builder, word, job->lane, job->lanes);
 }
@@ -180,7 +181,7 @@ static void try_loop(PassContext *context, const Region *region) {
     Candidate candidate = pass_candidate(context, region_first_instr(region), 0, 0);
     if (!find_anchors(context, region, candidate.arguments[CONSTANTS], &job) && !job.words.count)
         return;
-    candidate.legality = warp_check_exchange(context, job.place);
+    candidate.legality = warp_check_exchange(&context->analyses, job.place);
     candidate.gain = pays(context, region, &job) ? COST_SHARED_LATENCY : 0;
     if (pass_decide(context, &candidate,
                     "ptxas may make thread ids, base addresses or constants again in each trip"))

@@ -6,9 +6,10 @@
 //
 // Where only possible aliasing is in the way, the addresses are compared at run time, and the
 // original code runs if they overlap.
-#include "passes/cost.h"
-#include "passes/lift.h"
-#include "passes/version.h"
+#include "ir/transform/lift.h"
+#include "ir/transform/version.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/walk.h"
 
 enum { WORDS };
 enum {
@@ -147,7 +148,7 @@ static void price(Candidate *candidate, const Job *job, const Stalls *stalls, bo
     candidate->occupancy = saved > COST_GLOBAL_LATENCY ? OCCUPANCY_EARNED : OCCUPANCY_UNEARNED;
     candidate->growth = stalls->checked ? region_instr_count(&job->region) : 0;
     // Other warps hide most of each wait, and the lifted work now runs on every path.
-    candidate->gain = fits ? saved / 4.0 - slice_cost(lifter_slice(job->lifter)) : 0;
+    candidate->gain = fits ? saved / 4.0 - cost_of_slice(lifter_slice(job->lifter)) : 0;
 }
 
 // Returns the step at which to go on.
@@ -165,7 +166,8 @@ static unsigned try_window(PassContext *context, const Chain *chain, unsigned fr
         return to;
     Job job = {.region = region_of_steps(chain, from, to), .safe = operand_integer(1)};
     job.region.start = anchor;
-    g_autoptr(Lifter) lifter = job.lifter = lifter_new(context, &job.region, LIFT_ALL_LOADS);
+    g_autoptr(Lifter) lifter = job.lifter =
+        lifter_new(&context->analyses, &job.region, LIFT_ALL_LOADS);
     Stalls stalls = lift_loads(chain, from, to, &job);
     if (!stalls.delayed)
         return to;
@@ -173,7 +175,7 @@ static unsigned try_window(PassContext *context, const Chain *chain, unsigned fr
     price(&candidate, &job, &stalls, first_words <= words);
     if (pass_decide(context, &candidate, "%u load%s behind a branch, a division or a store",
                     stalls.delayed, stalls.delayed == 1 ? " waits" : "s wait")) {
-        lifter_retain(context, &lifter);
+        pass_retain(context, &lifter);
         pass_schedule(context, rewrite, &job, sizeof job);
         region_claim(context, &job.region);
     }

@@ -7,7 +7,8 @@
 // A guarded write keeps the old value alive, so temporaries run unguarded in fresh registers, and
 // only effects and the values that leave are guarded.
 #include "ir/arena.h"
-#include "passes/cost.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/walk.h"
 
 enum { LONGEST_PAYING = 6 };
 

@@ -1,50 +1,27 @@
 librewriter_la_SOURCES += \
-	passes/ahead.c \
-	passes/ahead.h \
-	passes/assume.c \
-	passes/assume.h \
-	passes/cleanup.c \
-	passes/cleanup.h \
 	passes/clone_flags.c \
-	passes/conjunction.c \
-	passes/conjunction.h \
-	passes/cost.c \
-	passes/cost.h \
+	passes/cost/cost.c passes/cost/cost.h \
+	passes/cost/occupancy.c passes/cost/occupancy.h \
 	passes/fold_addresses.c \
+	passes/framework/ahead.c passes/framework/ahead.h \
+	passes/framework/assume.c passes/framework/assume.h \
+	passes/framework/matrix.c passes/framework/matrix.h \
+	passes/framework/optimise.c passes/framework/optimise.h \
+	passes/framework/pass.c passes/framework/pass.h \
+	passes/framework/plan.c passes/framework/plan.h \
+	passes/framework/remark.h \
+	passes/framework/walk.c passes/framework/walk.h \
 	passes/hoist_invariants.c \
 	passes/hoist_loads.c \
 	passes/if_convert.c \
-	passes/lift.c \
-	passes/lift.h \
-	passes/matrix.c \
-	passes/matrix.h \
 	passes/merge_slow_paths.c \
-	passes/occupancy.c \
-	passes/occupancy.h \
-	passes/optimise.c \
-	passes/optimise.h \
-	passes/pass.c \
-	passes/pass.h \
 	passes/passes.def \
-	passes/plan.c \
-	passes/plan.h \
 	passes/prefetch.c \
-	passes/reasons.def \
-	passes/region.c \
-	passes/region.h \
 	passes/registers.c \
-	passes/remark.c \
-	passes/remark.h \
 	passes/selp_to_guard.c \
 	passes/skip_rare.c \
-	passes/slice.c \
-	passes/slice.h \
 	passes/specialize.c \
 	passes/strip_mma.c \
 	passes/table.c \
 	passes/unroll.c \
-	passes/unswitch.c \
-	passes/version.c \
-	passes/version.h \
-	passes/warp.c \
-	passes/warp.h
+	passes/unswitch.c

@@ -7,8 +7,9 @@
 // paths here are exact wherever the check passes; tests/gpu/exact_fast_paths.cu shows it.
 #include "ir/analysis/floats.h"
 #include "ir/features.h"
-#include "passes/cost.h"
-#include "passes/version.h"
+#include "ir/transform/version.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/walk.h"
 
 enum { GROUP };
 enum { DEFAULT_GROUP = 16, MOST_ROUNDS = 8 };

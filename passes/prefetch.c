@@ -4,9 +4,10 @@
 //     do {                               do {
 //         x = a[i]; use(b[x]);    =>         x = next; @(i + 1 < n) next = a[i + 1]; use(b[x]);
 //     } while (++i < n);                 } while (++i < n);
-#include "passes/ahead.h"
-#include "passes/cost.h"
-#include "passes/matrix.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/ahead.h"
+#include "passes/framework/matrix.h"
+#include "passes/framework/walk.h"
 
 enum { WORDS };
 enum { DEFAULT_WORDS = 16, MOST_PAYING_LOADS = 4 };

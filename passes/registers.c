@@ -4,7 +4,7 @@
 // passes did: it sinks loads and recomputes addresses. Given a budget, it uses that instead.
 // .minnctapersm gives the same code, but means another count on each architecture.
 #include "ir/features.h"
-#include "passes/pass.h"
+#include "passes/framework/pass.h"
 
 enum { LIMIT };
 enum { ROOM_FOR_LOADS = 64 };

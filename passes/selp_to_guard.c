@@ -2,7 +2,8 @@
 //
 //     selp t, c, 0, p;  add j, j, t;       =>     @p add j, j, c;
 //     add t, j, c;  selp j, t, j, p;       =>     @p add j, j, c;
-#include "passes/cost.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/pass.h"
 
 enum { FARTHEST_APART = 64 };
 

@@ -6,8 +6,9 @@
 //
 // Every form of this loses on dense data, so it needs a hint or a measurement. A lone test gets
 // frequency pragmas instead, where the PTX version has them.
-#include "passes/assume.h"
-#include "passes/cost.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/assume.h"
+#include "passes/framework/walk.h"
 
 enum { GROUP };
 enum { DEFAULT_GROUP = 5, SHORTEST_WORTH_SKIPPING = 3 };

@@ -6,8 +6,9 @@
 // A loop is tested for a few trips at a time, so only the trips near an edge run the original; or,
 // with trips = 0, once for all, on the tests that do not change.
 #include "ir/analysis/condition.h"
-#include "passes/assume.h"
-#include "passes/cost.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/assume.h"
+#include "passes/framework/walk.h"
 
 enum { TRIPS };
 enum { MOST_DEFAULT_TRIPS = 4, LARGEST_UNROLLED = 128, MOST_PARTS = 16, LEAST_SHARE = 6 };
@@ -112,7 +113,8 @@ static bool decide(PassContext *context, FastPath *path, Candidate *candidate, T
     double margin =
         tally.real ? 0 : path->trips * cost_of_region(&path->region) / (double)LEAST_SHARE;
     // About half of the test is chains of added constants, which ptxas folds.
-    candidate->gain = overlaps ? saved - margin - slice_cost(lifter_slice(path->lifter)) / 2.0 : 0;
+    candidate->gain =
+        overlaps ? saved - margin - cost_of_slice(lifter_slice(path->lifter)) / 2.0 : 0;
     if (!pass_decide(context, candidate,
                      "%u bounds test%s true for all work that is clear of the edges",
                      MAX(tally.tests, 1), tally.tests > 1 ? "s are" : " is"))

@@ -6,9 +6,10 @@
 //
 // ptxas turns a short branch round bare multiplies into predicated HMMA. Guarding them here would
 // bring the branches back, unless ptxas can see that the guard is uniform.
-#include "passes/cost.h"
-#include "passes/lift.h"
-#include "passes/matrix.h"
+#include "ir/transform/lift.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/matrix.h"
+#include "passes/framework/walk.h"
 
 enum { GROUP };
 enum { DEFAULT_GROUP = 4 };
@@ -59,7 +60,7 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
         to++;
     Job job = {.region = region_of_steps(chain, from, to)};
     job.region.start = branch;
-    g_autoptr(Lifter) lifter = lifter_new(context, &job.region, LIFT_ALL_LOADS);
+    g_autoptr(Lifter) lifter = lifter_new(&context->analyses, &job.region, LIFT_ALL_LOADS);
     candidate.legality = lift_inputs(lifter, &job.region, &loads);
     candidate.occupancy = OCCUPANCY_EARNED;
     // It pays for idle tiles too, so cloning is the safe choice wherever that is allowed.
@@ -68,7 +69,7 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
     if (pass_decide(context, &candidate,
                     "%u group%s of matrix multiplies wait%s for loads behind a branch", to - from,
                     to - from == 1 ? "" : "s", to - from == 1 ? "s" : "")) {
-        job.lifter = lifter_retain(context, &lifter);
+        job.lifter = pass_retain(context, &lifter);
         pass_schedule(context, rewrite, &job, sizeof job);
         region_claim(context, &job.region);
     }

@@ -1,4 +1,4 @@
-#include "passes/pass.h"
+#include "passes/framework/pass.h"
 
 #include <string.h>
 

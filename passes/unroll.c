@@ -4,9 +4,10 @@
 //                                          if (more) do { body } while (more);
 //
 // Whether the trips happen is found by running the exit test ahead, so no trip count is needed.
-#include "passes/assume.h"
-#include "passes/cost.h"
-#include "passes/matrix.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/assume.h"
+#include "passes/framework/matrix.h"
+#include "passes/framework/walk.h"
 
 enum { TRIPS };
 enum {
@@ -27,7 +28,7 @@ typedef struct {
 static Body survey(PassContext *context, const Region *region) {
     Body body = {.branches = region->count > 1};
     body.feeds_multiplies = matrix_region_multiplies(region) && !cost_loop_keeps_branches(region);
-    g_autoptr(Lifter) lifter = lifter_new(context, region, LIFT_ALL_LOADS);
+    g_autoptr(Lifter) lifter = lifter_new(&context->analyses, region, LIFT_ALL_LOADS);
     FOR_EACH_IN_REGION (instr, region) {
         body.branches |= ir_has_slow_path(instr);
         body.reads_shared |= instr->opcode == OP_LD && cost_latency(instr) == COST_SHARED_LATENCY;

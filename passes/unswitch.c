@@ -1,9 +1,10 @@
 // unswitch: takes tests that are the same in every trip out of a loop.
 //
 //     loop { A; if (p) B; }     =>     if (p) loop { A; B; } else loop { A; }
-#include "passes/cost.h"
-#include "passes/lift.h"
-#include "passes/version.h"
+#include "ir/transform/lift.h"
+#include "ir/transform/version.h"
+#include "passes/cost/cost.h"
+#include "passes/framework/walk.h"
 
 enum { CONDITIONS };
 enum { LARGEST_PAYING_GROWTH = 2048 };
@@ -24,13 +25,14 @@ static void find_flags(PassContext *context, FlaggedRegion *job) {
             !is_invariant(analyses_invariance(&context->analyses), &branch->guard, region->loop) ||
             lift_operand(job->lifter, &branch->guard, 0, &early))
             continue;
-        Across agreement = version_agreement(context, region, &assumption, 1);
-        version_add_flag(context, job, operand_not(early), agreement <= ACROSS_WARP, assumption);
+        Across agreement = version_agreement(&context->analyses, region, &assumption, 1);
+        version_add_flag(&context->analyses, job, operand_not(early), agreement <= ACROSS_WARP,
+                         assumption);
     }
 }
 
 static int by_branch_count(const void *left, const void *right, void *data G_GNUC_UNUSED) {
-    return (int)((const Flag *)right)->branches->len - (int)((const Flag *)left)->branches->len;
+    return (int)((const Flag *)right)->branch_count - (int)((const Flag *)left)->branch_count;
 }
 
 // Whether a branch has a load on one side, which it keeps from being issued early.
@@ -49,7 +51,7 @@ static bool holds_up_load(const Region *region, unsigned index) {
 static void try_loop(PassContext *context, const Region *region) {
     if (region->count == 1)
         return;
-    g_autoptr(Lifter) lifter = lifter_new(context, region, LIFT_NO_LOADS);
+    g_autoptr(Lifter) lifter = lifter_new(&context->analyses, region, LIFT_NO_LOADS);
     FlaggedRegion job = {.region = *region, .lifter = lifter};
     find_flags(context, &job);
     if (!job.flag_count)
@@ -62,9 +64,9 @@ static void try_loop(PassContext *context, const Region *region) {
     Across agreement = ACROSS_BLOCK;
     unsigned branches = 0, holding_loads = 0;
     for (unsigned f = 0; f < job.flag_count; f++) {
-        const Assumption *assumptions = (Assumption *)job.flags[f].branches->data;
-        unsigned count = job.flags[f].branches->len;
-        Across across = version_agreement(context, region, assumptions, count);
+        const Assumption *assumptions = job.flags[f].branches;
+        unsigned count = job.flags[f].branch_count;
+        Across across = version_agreement(&context->analyses, region, assumptions, count);
         agreement = MAX(agreement, across);
         branches += count;
         for (unsigned b = 0; b < count; b++)
@@ -79,7 +81,7 @@ static void try_loop(PassContext *context, const Region *region) {
         candidate.gain = holding_loads * (double)COST_SHARED_LATENCY;
     if (pass_decide(context, &candidate, "%u test%s the same in every trip of this loop", branches,
                     branches == 1 ? " is" : "s are")) {
-        lifter_retain(context, &lifter);
+        pass_retain(context, &lifter);
         pass_schedule(context, rewrite, &job, sizeof job);
     }
 }

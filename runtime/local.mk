@@ -1,31 +1,31 @@
 # Everything that runs kernels. It loads the driver when it is first used.
 noinst_LTLIBRARIES += libruntime.la
 libruntime_la_SOURCES = \
-	runtime/addresses.c runtime/addresses.h \
-	runtime/capture.c runtime/capture.h \
-	runtime/channel.c runtime/channel.h \
-	runtime/compare.c runtime/compare.h \
-	runtime/driver.c runtime/driver.h \
-	runtime/element.c runtime/element.h \
-	runtime/gpu.c runtime/gpu.h \
-	runtime/instrument.c runtime/instrument.h \
-	runtime/launch.c runtime/launch.h \
-	runtime/launch_file.c runtime/launch_file.h \
-	runtime/replay.c runtime/replay.h \
-	runtime/search.c runtime/search.h \
-	runtime/statistics.c runtime/statistics.h \
-	runtime/tuner.c runtime/tuner.h \
-	runtime/worker.c runtime/worker.h \
-	runtime/worker_child.c
+	runtime/capture/capture.c runtime/capture/capture.h \
+	runtime/launch/element.c runtime/launch/element.h \
+	runtime/launch/launch.c runtime/launch/launch.h \
+	runtime/launch/launch_file.c runtime/launch/launch_file.h \
+	runtime/replay/addresses.c runtime/replay/addresses.h \
+	runtime/replay/channel.c runtime/replay/channel.h \
+	runtime/replay/compare.c runtime/replay/compare.h \
+	runtime/replay/driver.c runtime/replay/driver.h \
+	runtime/replay/gpu.c runtime/replay/gpu.h \
+	runtime/replay/replay.c runtime/replay/replay.h \
+	runtime/replay/statistics.c runtime/replay/statistics.h \
+	runtime/replay/worker.c runtime/replay/worker.h \
+	runtime/replay/worker_child.c \
+	runtime/tune/instrument.c runtime/tune/instrument.h \
+	runtime/tune/search.c runtime/tune/search.h \
+	runtime/tune/tuner.c runtime/tune/tuner.h
 libruntime_la_LIBADD = -ldl
 
 # What the driver loads into the user's program to capture its launches.
 if HAVE_CUPTI
 private_LTLIBRARIES = libptxopt-capture.la
 libptxopt_capture_la_SOURCES = \
-	runtime/inject/hooks.c \
-	runtime/inject/recorder.c runtime/inject/recorder.h \
-	runtime/inject/snapshot.c runtime/inject/snapshot.h
+	runtime/capture/hooks.c \
+	runtime/capture/recorder.c runtime/capture/recorder.h \
+	runtime/capture/snapshot.c runtime/capture/snapshot.h
 libptxopt_capture_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUPTI_CPPFLAGS)
 libptxopt_capture_la_LIBADD = libruntime.la librewriter.la
 libptxopt_capture_la_LDFLAGS = -module -avoid-version -Wl,--gc-sections \

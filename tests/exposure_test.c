@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "ir/analysis/analyses.h"
-#include "passes/optimise.h"
+#include "passes/framework/optimise.h"
 #include "tests/support/files.h"
 #include "tests/support/unit.h"
 

@@ -2,7 +2,7 @@
 #include <cuda_occupancy.h>
 #include <string.h>
 
-#include "passes/occupancy.h"
+#include "passes/cost/occupancy.h"
 #include "tests/support/files.h"
 #include "tests/support/unit.h"
 #include "toolchain/ptxas.h"

@@ -1,7 +1,7 @@
 // Each trap gives the hash that an H100 gave, before and after any rewrite.
 #include <string.h>
 
-#include "runtime/compare.h"
+#include "runtime/replay/compare.h"
 #include "tests/support/files.h"
 #include "tests/support/judge.h"
 #include "tests/support/unit.h"

@@ -98,6 +98,11 @@ unsigned access_bytes(const Instr *access) {
                : type_bits(access->mnemonic->type) / 8 * access->mnemonic->vector;
 }
 
+bool access_waits(const Instr *instr) {
+    Space space = instr->mnemonic->space;
+    return (instr->effects & EFFECT_READS) && space != SPACE_PARAM && space != SPACE_CONST;
+}
+
 bool access_is_read_only(const Instr *load) {
     const Mnemonic *mnemonic = load->mnemonic;
     return (mnemonic->modifiers & MOD_NC) || mnemonic->space == SPACE_CONST ||

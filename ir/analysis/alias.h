@@ -11,6 +11,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aliases, aliases_free)
 
 // At the address that one thread gives; 0 if that is not a plain count.
 unsigned access_bytes(const Instr *access);
+// Whether it reads memory, other than the constant bank.
+bool access_waits(const Instr *instr);
 // Whether nothing can write what the load reads while the kernel runs.
 bool access_is_read_only(const Instr *load);
 // The variable that the address points into, or NULL.

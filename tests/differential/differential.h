@@ -1,7 +1,7 @@
 // The differential test: random kernels must give the same results after any rewrite.
 #pragma once
 
-#include "passes/plan.h"
+#include "passes/framework/plan.h"
 #include "tests/generator/generator.h"
 #include "tests/support/judge.h"
 #include "toolchain/ptxas.h"

@@ -2,7 +2,7 @@
 // only models, fusion above all, and it judges the interpreter too.
 #include <string.h>
 
-#include "runtime/replay.h"
+#include "runtime/replay/replay.h"
 #include "tests/differential/differential.h"
 #include "tests/support/files.h"
 

@@ -1,11 +1,11 @@
 // Comparison of results, and of timings.
-#include "runtime/compare.h"
+#include "runtime/replay/compare.h"
 
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
 
-#include "runtime/statistics.h"
+#include "runtime/replay/statistics.h"
 #include "tests/support/unit.h"
 
 TEST(every_16_bit_float_converts_both_ways) {

@@ -1,5 +1,5 @@
 // Launch files.
-#include "runtime/launch_file.h"
+#include "runtime/launch/launch_file.h"
 #include "tests/runtime/scratch_file.h"
 
 #define FILE_OF(launch) "{'format': 'ptxopt-launch', 'version': 1, 'launches': [{" launch "}]}"

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "runtime/gpu.h"
+#include "runtime/replay/gpu.h"
 #include "tests/interpreter/interpreter.h"
 #include "tests/support/files.h"
 
@@ -281,7 +281,7 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
 }
 // NOLINTEND(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)
 
-// runtime/driver.h must say what cuda.h says.
+// runtime/replay/driver.h must say what cuda.h says.
 #define SAME(a, b) _Static_assert((long)(a) == (long)(b), #a)
 SAME(DRIVER_NOT_READY, CUDA_ERROR_NOT_READY);
 SAME(DRIVER_FIRST_FAULT, CUDA_ERROR_ILLEGAL_ADDRESS);

@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdio.h>
 
-#include "runtime/compare.h"
+#include "runtime/replay/compare.h"
 
 enum { THREADS = 32, REPEATS = 10, BYTES = THREADS * sizeof(uint32_t) };
 

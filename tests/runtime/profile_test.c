@@ -1,6 +1,6 @@
 // The counting copy of a kernel, run in the interpreter, and profile files.
-#include "engine/stored.h"
-#include "runtime/instrument.h"
+#include "engine/formats/stored.h"
+#include "runtime/tune/instrument.h"
 #include "tests/interpreter/interpreter.h"
 #include "tests/runtime/scratch_file.h"
 #include "tests/support/files.h"

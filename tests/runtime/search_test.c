@@ -1,10 +1,10 @@
 // The search, against made-up passes and made-up timings.
-#include "runtime/search.h"
+#include "runtime/tune/search.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "engine/tuning.h"
+#include "engine/formats/tuning.h"
 #include "tests/support/unit.h"
 
 // UNROLL makes room for HOIST. CLONE takes the site that STRIP wants, and is the default there.

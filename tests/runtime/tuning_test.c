@@ -1,5 +1,5 @@
 // Tuning files and their keys.
-#include "engine/tuning.h"
+#include "engine/formats/tuning.h"
 
 #include "engine/fingerprint.h"
 #include "tests/runtime/scratch_file.h"

@@ -1,7 +1,7 @@
 // Rewrites a kernel, prints it, parses it again and compares its results with the original's.
 #pragma once
 
-#include "passes/optimise.h"
+#include "passes/framework/optimise.h"
 #include "tests/interpreter/interpreter.h"
 
 typedef struct {

@@ -1,0 +1,160 @@
+// Puts explain's facts into words.
+#include <string.h>
+
+#include "cli/explain/explain.h"
+#include "engine/formats/stored.h"
+
+enum { SHORT_LIST = 10 };
+
+static const char *text_of(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+// Compilers record whole paths, which would bury the words.
+static void add_place(GString *out, const json_t *object) {
+    const char *file = text_of(object, "file");
+    g_autofree char *here = g_get_current_dir();
+    if (g_str_has_prefix(file, here) && file[strlen(here)] == '/')
+        file += strlen(here) + 1;
+    g_string_append_printf(out, "%s:%lld", file, number_of(object, "line"));
+}
+
+static void add_copies(GString *out, const json_t *group) {
+    if (number_of(group, "count") > 1)
+        g_string_append_printf(out, " (%lld copies)", number_of(group, "count"));
+}
+
+static void add_change(GString *out, const json_t *function, const char *key) {
+    long long before = number_of(json_object_get(function, "before"), key);
+    const json_t *after = json_object_get(function, "after");
+    g_string_append_printf(out, "%lld", before);
+    if (json_is_object(after) && number_of(after, key) != before)
+        g_string_append_printf(out, " -> %lld", number_of(after, key));
+}
+
+static void add_resources(GString *out, const json_t *function) {
+    const json_t *before = json_object_get(function, "before");
+    if (!json_is_object(before))
+        return;
+    add_change(g_string_append(out, "  Registers "), function, "registers");
+    add_change(g_string_append(out, ", spills "), function, "spill_bytes");
+    add_change(g_string_append(out, " bytes, occupancy "), function, "warps");
+    g_string_append_printf(out, " of %lld warps\n", number_of(before, "max_warps"));
+}
+
+static void add_finding(GString *out, const json_t *finding, size_t rank) {
+    const char *what = text_of(finding, "finding");
+    const char *pass = text_of(finding, "pass");
+    g_string_append_printf(out, "  %2zu. ", rank);
+    add_place(out, finding);
+    g_string_append_printf(out, ": %s", what ? what : "the function as a whole");
+    add_copies(out, finding);
+
+    g_string_append(out, "\n      ");
+    if (strcmp(text_of(finding, "verdict"), "applied") == 0)
+        g_string_append_printf(out, "Rewritten by %s", pass ? pass : "ptxopt");
+    else
+        g_string_append_printf(out, "%s by %s: %s",
+                               strcmp(text_of(finding, "verdict"), "refused") == 0 ? "Refused"
+                                                                                   : "Left alone",
+                               pass ? pass : "ptxopt", text_of(finding, "explanation"));
+    double gain = json_number_value(json_object_get(finding, "gain"));
+    if (gain >= 2)
+        g_string_append_printf(out, "; worth about %.0f cycles a warp", gain);
+    if (json_object_get(finding, "warps"))
+        g_string_append_printf(out, "; warps ran it %lld times", number_of(finding, "warps"));
+    g_string_append(out, ".\n");
+    if (text_of(finding, "advice"))
+        g_string_append_printf(out, "      What would help: %s.\n", text_of(finding, "advice"));
+}
+
+static void add_counts(GString *out, const json_t *branch) {
+    double skipped = (double)number_of(branch, "skipped");
+    double entered = (double)number_of(branch, "entered");
+    double diverged = (double)number_of(branch, "diverged");
+    double percent = (skipped + entered + diverged) / 100;
+    if (percent > 0)
+        g_string_append_printf(out, "\n      Warps skip %.1f%%, enter whole %.1f%%, diverge %.1f%%",
+                               skipped / percent, entered / percent, diverged / percent);
+    else if (json_object_get(branch, "skipped"))
+        g_string_append(out, "\n      No warp reached it");
+}
+
+static void add_branch(GString *out, const json_t *branch, G_GNUC_UNUSED size_t rank) {
+    add_place(g_string_append(out, "    "), branch);
+    g_string_append_printf(out, ": %s: %s",
+                           json_is_true(json_object_get(branch, "uniform")) ? "warp-uniform"
+                                                                            : "may diverge",
+                           text_of(branch, "why"));
+    const json_t *origin = json_object_get(branch, "origin");
+    if (origin && strcmp(text_of(origin, "file"), text_of(branch, "file")) == 0)
+        g_string_append_printf(out, " at line %lld", number_of(origin, "line"));
+    else if (origin)
+        add_place(g_string_append(out, " at "), origin);
+    add_copies(out, branch);
+    add_counts(out, branch);
+    g_string_append_c(out, '\n');
+}
+
+static void add_list(GString *out, const json_t *list, bool in_full,
+                     void (*add)(GString *, const json_t *, size_t)) {
+    size_t size = json_array_size(list);
+    size_t shown = in_full || size <= SHORT_LIST + 1 ? size : SHORT_LIST;
+    for (size_t i = 0; i < shown; i++)
+        add(out, json_array_get(list, i), i + 1);
+    if (shown < size)
+        g_string_append_printf(out, "    ... and %zu more; --all shows them\n", size - shown);
+}
+
+// A legal rewrite that promises nothing is no finding to most readers.
+static bool is_minor(const json_t *finding) {
+    return g_strcmp0(text_of(finding, "reason"), reason_code(REASON_UNPROFITABLE)) == 0 &&
+           json_number_value(json_object_get(finding, "gain")) <= 0;
+}
+
+static void add_findings(GString *out, const json_t *findings, bool in_full) {
+    g_autoptr(json_t) major = json_array();
+    size_t index = 0;
+    json_t *finding = NULL;
+    json_array_foreach (findings, index, finding) {
+        if (in_full || !is_minor(finding))
+            json_array_append(major, finding);
+    }
+    if (!json_array_size(major))
+        g_string_append(out, "  No rewrite is expected to pay on all data.\n");
+    add_list(out, major, in_full, add_finding);
+    size_t minor = json_array_size(findings) - json_array_size(major);
+    if (minor)
+        g_string_append_printf(out, "  Left for ptxopt tune to try: %zu %s; --all shows them.\n",
+                               minor, minor == 1 ? "rewrite" : "rewrites");
+}
+
+static void add_function(GString *out, const json_t *function, bool in_full) {
+    const json_t *branches = json_object_get(function, "branches");
+    g_string_append_printf(out, "%s%s: %s\n", out->len ? "\n" : "", text_of(function, "demangled"),
+                           json_is_true(json_object_get(function, "changed")) ? "rewritten"
+                                                                              : "unchanged");
+    add_resources(out, function);
+    if (json_is_false(json_object_get(function, "profiled")))
+        g_string_append(out, "  The profile has no counts for this code.\n");
+    add_findings(out, json_object_get(function, "findings"), in_full);
+    if (json_array_size(branches))
+        g_string_append(out, "  Branches, the hottest first:\n");
+    add_list(out, branches, in_full, add_branch);
+}
+
+GString *explain_text(json_t *document, bool in_full) {
+    GString *out = g_string_new(NULL);
+    size_t index = 0;
+    json_t *function = NULL;
+    json_array_foreach (json_object_get(document, "functions"), index, function)
+        add_function(out, function, in_full);
+    if (!out->len)
+        return g_string_append(out, "There is no function to explain.\n");
+    if (!number_of(document, "ptxas_runs"))
+        g_string_append(out, "\nptxas was not asked, so registers and occupancy are not known.\n");
+    if (json_is_false(json_object_get(document, "has_line_information")))
+        g_string_append(out,
+                        "\nLines are those of the PTX; compile with -lineinfo for the source's.\n");
+    return out;
+}

@@ -1,0 +1,30 @@
+// Rewriting inside a compiler's run. The launcher points the compiler at a stand-in for one of its
+// tools and then becomes the compiler, so signals, streams and exit status are the compiler's own.
+// The stand-ins are this program under other names.
+#pragma once
+
+#include "cli/shared/request.h"
+
+// Shell-quoted options for the launcher and the stand-ins.
+#define OPTIONS_VARIABLE "PTXOPT_OPTIONS"
+// From the launcher to the stand-ins.
+#define CICC_VARIABLE "PTXOPT_REAL_CICC"
+#define LAUNCHER_VARIABLE "PTXOPT_LAUNCHER_PID"
+#define PTXAS_VARIABLE "PTXOPT_REAL_PTXAS"
+#define SPENT_VARIABLE "PTXOPT_SPENT_PTX"   // each "compute_XX" whose PTX only ptxas will see
+#define STEPS_VARIABLE "PTXOPT_PTXAS_STEPS" // a quoted ptxas command a line, after "compute_XX"
+
+bool launcher_knows(const char *program);
+// ptxopt's options come before argv[compiler].
+int launch_compiler(char **argv, int compiler);
+
+int stand_in_for_cicc(char **argv);
+// `real` may be NULL.
+int stand_in_for_ptxas(char **argv, const char *real);
+
+// Parses OPTIONS_VARIABLE.
+Status launcher_request(Request *request);
+// Changes whenever the program, its options or its tuning files do; for the keys of caches.
+char *launcher_fingerprint(const Request *request);
+// Returns only if the program cannot be run. NULL keeps our environment.
+Status launcher_exec(char *const *command, char *const *environment);

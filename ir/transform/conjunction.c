@@ -1,0 +1,163 @@
+#include "ir/transform/conjunction.h"
+
+#include "ir/analysis/condition.h"
+
+enum { MOST_GROUPS = 64, MOST_PARTS = 64, WIDEST_SPAN = 1 << 30 };
+
+// One test: `left`, which is its group's sum plus `offset`, compared with the group's `right`.
+typedef struct {
+    Operand predicate, left;
+    int64_t offset;
+} Member;
+
+typedef struct {
+    Sum sum;
+    Operand right;
+    Compare compare;
+    Type type;
+    Member lowest, highest;
+    GArray *predicates;
+} Group;
+
+struct Conjunction {
+    Slice *slice;
+    GArray *groups;
+    GArray *zeros;  // Member: 32-bit registers that must be zero
+    GArray *others; // Operand
+};
+
+Conjunction *conjunction_new(Slice *slice) {
+    Conjunction *conjunction = g_new(Conjunction, 1);
+    *conjunction = (Conjunction){slice, g_array_new(FALSE, FALSE, sizeof(Group)),
+                                 g_array_new(FALSE, FALSE, sizeof(Member)),
+                                 g_array_new(FALSE, FALSE, sizeof(Operand))};
+    return conjunction;
+}
+
+void conjunction_free(Conjunction *conjunction) {
+    for (unsigned i = 0; i < conjunction->groups->len; i++)
+        g_array_unref(g_array_index(conjunction->groups, Group, i).predicates);
+    g_array_unref(conjunction->groups);
+    g_array_unref(conjunction->zeros);
+    g_array_unref(conjunction->others);
+    g_free(conjunction);
+}
+
+static void add_once(GArray *predicates, Operand predicate) {
+    for (unsigned i = predicates->len; i-- && predicates->len - i <= MOST_PARTS;)
+        if (operand_equal(&g_array_index(predicates, Operand, i), &predicate))
+            return;
+    g_array_append_val(predicates, predicate);
+}
+
+static bool join_group(Group *group, const Comparison *test, const Sum *sum, Operand predicate) {
+    if (group->compare != test->compare || group->type != test->type ||
+        !operand_equal(&group->right, test->right) || !sums_differ_by_constant(&group->sum, sum))
+        return false;
+    uint64_t difference = (uint64_t)sum->constant - (uint64_t)group->sum.constant;
+    Member member = {predicate, *test->left,
+                     type_bits(test->type) == 32 ? (int32_t)difference : (int64_t)difference};
+    if (member.offset <= -WIDEST_SPAN || member.offset >= WIDEST_SPAN)
+        return false;
+    if (member.offset < group->lowest.offset)
+        group->lowest = member;
+    if (member.offset > group->highest.offset)
+        group->highest = member;
+    add_once(group->predicates, predicate);
+    return true;
+}
+
+static bool add_comparison(Conjunction *conjunction, Comparison test, Operand predicate) {
+    Slice *slice = conjunction->slice;
+    // What changes from trip to trip has been computed in the slice.
+    if (test.left->kind != OPERAND_REGISTER ||
+        (!slice_definition(slice, *test.left) && slice_definition(slice, *test.right)))
+        test = condition_swapped(test);
+    if (test.left->kind != OPERAND_REGISTER || type_bits(test.type) < 32)
+        return false;
+    Member member = {predicate, *test.left, 0};
+    if (test.compare == COMPARE_EQ) {
+        bool is_zero = test.right->kind == OPERAND_INTEGER && !test.right->number &&
+                       type_bits(test.type) == 32;
+        if (is_zero)
+            g_array_append_val(conjunction->zeros, member);
+        return is_zero;
+    }
+    Sum sum = slice_as_sum(slice, *test.left);
+    for (unsigned i = 0; i < conjunction->groups->len; i++)
+        if (join_group(&g_array_index(conjunction->groups, Group, i), &test, &sum, predicate))
+            return true;
+    if (conjunction->groups->len == MOST_GROUPS)
+        return false;
+    Group group = {sum,
+                   *test.right,
+                   test.compare,
+                   test.type,
+                   member,
+                   member,
+                   g_array_new(FALSE, FALSE, sizeof(Operand))};
+    g_array_append_val(group.predicates, predicate);
+    g_array_append_val(conjunction->groups, group);
+    return true;
+}
+
+void conjunction_add(Conjunction *conjunction, Operand predicate) {
+    Operand parts[MOST_PARTS] = {predicate};
+    for (unsigned next = 0, count = 1; next < count; next++) {
+        Operand part = operand_plain(parts[next]);
+        const Instr *instr = slice_definition(conjunction->slice, part);
+        Opcode opcode = instr && instr->operands[0].form == FORM_PLAIN ? instr->opcode : OP_OPAQUE;
+        bool splits =
+            opcode == (part.negated ? OP_OR : OP_AND) || opcode == OP_NOT || opcode == OP_MOV;
+        Comparison test;
+        if (splits && count + instr->operand_count <= MOST_PARTS)
+            for (unsigned i = 1; i < instr->operand_count; i++)
+                parts[count++] = part.negated != (opcode == OP_NOT)
+                                     ? operand_not(instr->operands[i])
+                                     : instr->operands[i];
+        else if (opcode != OP_SETP || !condition_of_setp(instr, !part.negated, &test) ||
+                 !add_comparison(conjunction, test, part))
+            add_once(conjunction->others, part);
+    }
+}
+
+static Operand build_each(const Builder *builder, const GArray *predicates) {
+    Operand all = operand_integer(1);
+    for (unsigned i = 0; i < predicates->len; i++)
+        all = build_and(builder, all, g_array_index(predicates, Operand, i));
+    return all;
+}
+
+static Operand build_group(const Builder *builder, const Group *group) {
+    if (group->predicates->len <= 2)
+        return build_each(builder, group->predicates);
+    if (group->compare == COMPARE_NE) {
+        Type type = type_bits(group->type) == 64 ? TYPE_U64 : TYPE_U32;
+        Operand distance = BUILD_RESULT(builder, type, build_typed(builder, "sub", type),
+                                        group->right, group->lowest.left);
+        return BUILD_RESULT(builder, TYPE_PRED, build_typed(builder, "setp.gt", type), distance,
+                            operand_integer(group->highest.offset - group->lowest.offset));
+    }
+    bool is_upper_bound = group->compare == COMPARE_LT || group->compare == COMPARE_LE;
+    Operand in_order =
+        BUILD_RESULT(builder, TYPE_PRED, build_typed(builder, "setp.le", group->type),
+                     group->lowest.left, group->highest.left);
+    return build_and(builder, in_order,
+                     is_upper_bound ? group->highest.predicate : group->lowest.predicate);
+}
+
+Operand conjunction_build(Conjunction *conjunction) {
+    const Builder *builder = slice_builder(conjunction->slice);
+    Operand all = build_each(builder, conjunction->others);
+    for (unsigned i = 0; i < conjunction->groups->len; i++)
+        all = build_and(builder, all,
+                        build_group(builder, &g_array_index(conjunction->groups, Group, i)));
+    if (!conjunction->zeros->len)
+        return all;
+    Operand bits = g_array_index(conjunction->zeros, Member, 0).left;
+    for (unsigned i = 1; i < conjunction->zeros->len; i++)
+        bits = BUILD_RESULT(builder, TYPE_B32, "or.b32", bits,
+                            g_array_index(conjunction->zeros, Member, i).left);
+    return build_and(builder, all,
+                     BUILD_RESULT(builder, TYPE_PRED, "setp.eq.b32", bits, operand_integer(0)));
+}

@@ -1,0 +1,115 @@
+#include "ir/transform/region.h"
+
+int region_index(const Region *region, const Block *block) {
+    for (unsigned i = 0; i < region->count; i++)
+        if (region->nodes[i]->block == block)
+            return (int)i;
+    return -1;
+}
+
+int region_target(const Region *region, const Block *block) {
+    int index = region_index(region, block);
+    return index > 0 ? index : -1;
+}
+
+bool region_tests_exit(const Region *region, unsigned index) {
+    const Block *block = region->nodes[index]->block;
+    return region->loop && block->taken &&
+           (region_index(region, block->taken) < 0) !=
+               (region_index(region, block->fallthrough) < 0);
+}
+
+void region_joins(const Region *region, unsigned *joins) {
+    for (unsigned i = region->count; i--;) {
+        const Block *block = region->nodes[i]->block;
+        unsigned join = ir_ends_thread(block) ? region->count : 0;
+        FOR_EACH_SUCCESSOR (edge, block) {
+            int target = region_target(region, *edge);
+            unsigned other = target < 0 ? region->count : (unsigned)target;
+            join = join ? join : other;
+            while (join != other)
+                if (join < other)
+                    join = joins[join];
+                else
+                    other = joins[other];
+        }
+        joins[i] = join;
+    }
+}
+
+static Instr *first_from(const Region *region, unsigned index) {
+    for (; index < region->count; index++)
+        if (region->nodes[index]->block->first)
+            return region->nodes[index]->block->first;
+    return NULL;
+}
+
+Instr *region_first_instr(const Region *region) {
+    return region->start ? region->start : first_from(region, 1);
+}
+
+Instr *region_next_instr(const Region *region, const Instr *instr) {
+    return instr->next ? instr->next
+                       : first_from(region, (unsigned)region_index(region, instr->block) + 1);
+}
+
+unsigned region_instr_count(const Region *region) {
+    unsigned count = 0;
+    FOR_EACH_IN_REGION (instr, region)
+        count++;
+    return count;
+}
+
+unsigned region_effects(const Region *region) {
+    unsigned effects = 0;
+    FOR_EACH_IN_REGION (instr, region)
+        effects |= instr->effects;
+    return effects;
+}
+
+bool region_has_fallback(const Region *region) {
+    for (unsigned i = 0; i < region->count; i++)
+        if (region->nodes[i]->block->fallback)
+            return true;
+    return false;
+}
+
+bool region_of_loop(const Loop *loop, Region *region) {
+    const Block *header = loop->header->block;
+    *region = (Region){.nodes = (const Node **)loop->nodes->pdata,
+                       .count = loop->nodes->len,
+                       .start = header->first,
+                       .loop = loop};
+    if (!loop->innermost || header->fallback || region->count > REGION_MAX_BLOCKS)
+        return false;
+    for (unsigned i = 0; i < region->count; i++)
+        if (region->nodes[i]->block->table)
+            return false;
+    unsigned size = region_instr_count(region);
+    return size && size <= REGION_MAX_INSTRS;
+}
+
+Region region_of_steps(const Chain *chain, unsigned from, unsigned to) {
+    Region region = chain->steps[from];
+    for (unsigned i = from + 1; i < to; i++) {
+        region.count += chain->steps[i].count;
+        region.leaves |= chain->steps[i].leaves;
+        region.join = chain->steps[i].join;
+    }
+    return region;
+}
+
+// An empty block that only carries a hint counts as the block that it leads to.
+static const Block *past_hint(const Block *block) {
+    return !block->first && block->rare && block->fallthrough ? block->fallthrough : block;
+}
+
+Block *step_guarded_entry(const Region *step) {
+    const Block *head = step->nodes[0]->block;
+    if (!head->taken || !step->join || step->leaves)
+        return NULL;
+    bool taken_skips = past_hint(head->taken) == step->join;
+    if (taken_skips == (past_hint(head->fallthrough) == step->join))
+        return NULL;
+    return taken_skips ? head->fallthrough : head->taken;
+}

@@ -1,0 +1,250 @@
+#include "ir/transform/slice.h"
+
+#include "ir/analysis/alias.h"
+
+enum { LONGEST_SUM = 64 };
+
+typedef struct {
+    Instr *instr;
+    unsigned depth, order;
+    bool kept;
+} Entry;
+
+struct Slice {
+    Block code;
+    Builder builder;
+    GHashTable *equal;       // Instr, by what it computes
+    GHashTable *entries;     // Instr -> Entry
+    GHashTable *definitions; // RegId -> Entry
+    const Instr *indexed;    // the last that has an entry
+    GPtrArray *kept;         // Entry
+};
+
+static guint computation_hash(const void *key) {
+    const Instr *instr = key;
+    guint hash = g_direct_hash(instr->mnemonic);
+    for (unsigned i = 0; i < instr->operand_count; i++)
+        if (!instr->operands[i].written)
+            hash = hash * 31 + instr->operands[i].reg * 7 + (guint)instr->operands[i].number;
+    return hash;
+}
+
+static gboolean computation_equal(const void *left, const void *right) {
+    const Instr *a = left, *b = right;
+    if (a->mnemonic != b->mnemonic || a->operand_count != b->operand_count)
+        return false;
+    for (unsigned i = 0; i < a->operand_count; i++) {
+        const Operand *x = &a->operands[i], *y = &b->operands[i];
+        if (x->form != y->form || x->slot != y->slot || x->written != y->written ||
+            (!x->written && !operand_equal(x, y)))
+            return false;
+    }
+    return true;
+}
+
+Slice *slice_new(Function *function, const Instr *origin) {
+    Slice *slice = g_new0(Slice, 1);
+    slice->builder = (Builder){function, &slice->code, NULL, origin};
+    slice->equal = g_hash_table_new(computation_hash, computation_equal);
+    slice->entries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    slice->definitions = g_hash_table_new(NULL, NULL);
+    slice->kept = g_ptr_array_new();
+    return slice;
+}
+
+void slice_free(Slice *slice) {
+    g_hash_table_unref(slice->equal);
+    g_hash_table_unref(slice->entries);
+    g_hash_table_unref(slice->definitions);
+    g_ptr_array_unref(slice->kept);
+    g_free(slice);
+}
+
+const Builder *slice_builder(const Slice *slice) {
+    return &slice->builder;
+}
+
+static bool same_result_types(const Function *function, const Instr *a, const Instr *b) {
+    FOR_EACH_WRITE (result, a)
+        if (ir_register(function, result->reg)->type !=
+            ir_register(function, b->operands[result - a->operands].reg)->type)
+            return false;
+    return true;
+}
+
+const Instr *slice_add(Slice *slice, Instr *instr) {
+    Function *function = slice->builder.function;
+    bool shareable =
+        !ir_is_guarded(instr) && (!instr->effects || instr->mnemonic->space == SPACE_PARAM);
+    const Instr *twin = shareable ? g_hash_table_lookup(slice->equal, instr) : NULL;
+    if (twin && same_result_types(function, instr, twin))
+        return twin;
+    FOR_EACH_WRITE (result, instr)
+        result->reg = ir_register_new(function, ir_register(function, result->reg)->type);
+    ir_insert(&slice->code, NULL, instr);
+    if (shareable && !twin)
+        g_hash_table_add(slice->equal, instr);
+    return instr;
+}
+
+// The builder appends behind our back, so entries are made when they are needed.
+static void index_new_code(Slice *slice) {
+    for (Instr *instr = slice->indexed ? slice->indexed->next : slice->code.first; instr;
+         instr = instr->next) {
+        Entry *entry = g_new0(Entry, 1);
+        entry->instr = instr;
+        entry->order = g_hash_table_size(slice->entries);
+        FOR_EACH_READ (operand, instr) {
+            const Entry *source =
+                g_hash_table_lookup(slice->definitions, GUINT_TO_POINTER(operand->reg));
+            unsigned depth = source ? source->depth + access_waits(source->instr) : 0;
+            entry->depth = MAX(entry->depth, depth);
+        }
+        FOR_EACH_WRITE (operand, instr)
+            g_hash_table_insert(slice->definitions, GUINT_TO_POINTER(operand->reg), entry);
+        g_hash_table_insert(slice->entries, instr, entry);
+        slice->indexed = instr;
+    }
+}
+
+static Entry *entry_of(Slice *slice, const Instr *instr) {
+    Entry *entry = g_hash_table_lookup(slice->entries, instr);
+    if (entry)
+        return entry;
+    index_new_code(slice);
+    return g_hash_table_lookup(slice->entries, instr);
+}
+
+const Instr *slice_definition(Slice *slice, Operand operand) {
+    index_new_code(slice);
+    const Entry *entry = g_hash_table_lookup(slice->definitions, GUINT_TO_POINTER(operand.reg));
+    return operand.kind == OPERAND_REGISTER && entry ? entry->instr : NULL;
+}
+
+unsigned slice_depth(Slice *slice, const Instr *instr) {
+    return entry_of(slice, instr)->depth;
+}
+
+// Strips copies and added constants.
+static Operand strip_constants(Slice *slice, Operand operand, uint64_t *constant) {
+    for (unsigned step = 0; step < LONGEST_SUM; step++) {
+        if (operand.kind == OPERAND_INTEGER) {
+            *constant += (uint64_t)operand.number;
+            return (Operand){.kind = OPERAND_NONE};
+        }
+        const Instr *instr = slice_definition(slice, operand);
+        if (!instr || !value_is_integer_op(slice->builder.function, instr))
+            break;
+        bool adds = instr->opcode == OP_ADD && instr->operand_count == 3 &&
+                    instr->operands[2].kind == OPERAND_INTEGER;
+        if (!adds && instr->opcode != OP_MOV)
+            break;
+        *constant += adds ? (uint64_t)instr->operands[2].number : 0;
+        operand = instr->operands[1];
+    }
+    return operand_plain(operand);
+}
+
+Sum slice_as_sum(Slice *slice, Operand operand) {
+    uint64_t constant = 0;
+    if (operand.form == FORM_ADDRESS && operand.kind != OPERAND_INTEGER) {
+        constant = (uint64_t)operand.number;
+        operand.number = 0;
+    }
+    Sum sum = {.terms = {strip_constants(slice, operand, &constant)}};
+    const Instr *instr = slice_definition(slice, sum.terms[0]);
+    if (instr && instr->opcode == OP_ADD && instr->operand_count == 3 &&
+        value_is_integer_op(slice->builder.function, instr))
+        for (int i = 0; i < 2; i++)
+            sum.terms[i] = strip_constants(slice, instr->operands[i + 1], &constant);
+    sum.constant = (int64_t)constant;
+    return sum;
+}
+
+bool sums_differ_by_constant(const Sum *a, const Sum *b) {
+    return operand_equal(&a->terms[0], &b->terms[0]) && operand_equal(&a->terms[1], &b->terms[1]);
+}
+
+// Like BUILD_RESULT, but shared with an equal instruction.
+static Operand share(Slice *slice, Type type, const char *mnemonic, const Operand *sources,
+                     unsigned count) {
+    Block aside = {0};
+    Builder builder = slice->builder;
+    builder.block = &aside;
+    build_result(&builder, type, mnemonic, sources, count);
+    return operand_register(slice_add(slice, aside.first)->operands[0].reg);
+}
+
+static Operand low_word(Slice *slice, Operand address) {
+    Operand base = operand_register(address.reg);
+    return type_bits(ir_register(slice->builder.function, address.reg)->type) == 64
+               ? share(slice, TYPE_B32, "cvt.u32.u64", OPERANDS(base))
+               : base;
+}
+
+// They overlap only if a - b lies in (-a_bytes, b_bytes), and then its low word does too.
+Operand slice_apart(Slice *slice, Operand a, int64_t a_bytes, Operand b, int64_t b_bytes) {
+    Sum x = slice_as_sum(slice, a), y = slice_as_sum(slice, b);
+    uint32_t overlapping = (uint32_t)(a_bytes + b_bytes - 1);
+    if (sums_differ_by_constant(&x, &y))
+        return operand_integer((uint32_t)((uint64_t)x.constant - (uint64_t)y.constant +
+                                          (uint64_t)a_bytes - 1) >= overlapping);
+    if (a.kind != OPERAND_REGISTER || b.kind != OPERAND_REGISTER)
+        return (Operand){.kind = OPERAND_NONE};
+    Operand words[] = {low_word(slice, a), low_word(slice, b)};
+    Operand distance = share(slice, TYPE_B32, "sub.u32", words, G_N_ELEMENTS(words));
+    uint32_t bias = (uint32_t)((uint64_t)a.number - (uint64_t)b.number + (uint64_t)a_bytes - 1);
+    distance = share(slice, TYPE_B32, "add.u32", OPERANDS(distance, operand_integer(bias)));
+    return share(slice, TYPE_PRED, "setp.ge.u32", OPERANDS(distance, operand_integer(overlapping)));
+}
+
+static void keep_entry(Slice *slice, Entry *entry) {
+    if (entry && !entry->kept) {
+        entry->kept = true;
+        g_ptr_array_add(slice->kept, entry);
+    }
+}
+
+void slice_keep(Slice *slice, const Instr *instr) {
+    unsigned next = slice->kept->len;
+    keep_entry(slice, entry_of(slice, instr));
+    for (; next < slice->kept->len; next++)
+        FOR_EACH_READ (operand, ((Entry *)slice->kept->pdata[next])->instr)
+            keep_entry(slice,
+                       g_hash_table_lookup(slice->definitions, GUINT_TO_POINTER(operand->reg)));
+}
+
+void slice_keep_operand(Slice *slice, Operand operand) {
+    const Instr *instr = slice_definition(slice, operand);
+    if (instr)
+        slice_keep(slice, instr);
+}
+
+bool slice_is_kept(Slice *slice, const Instr *instr) {
+    return entry_of(slice, instr)->kept;
+}
+
+unsigned slice_sum(Slice *slice, unsigned (*measure)(const Instr *instr)) {
+    unsigned sum = 0;
+    FOR_EACH_IN (Entry, entry, slice->kept)
+        sum += measure(entry->instr);
+    return sum;
+}
+
+static int by_depth(const void *left, const void *right) {
+    const Entry *a = *(const Entry *const *)left, *b = *(const Entry *const *)right;
+    return a->depth != b->depth ? (int)a->depth - (int)b->depth : (int)a->order - (int)b->order;
+}
+
+void slice_emit(Slice *slice, const Builder *at) {
+    g_ptr_array_sort(slice->kept, by_depth);
+    FOR_EACH_IN (Entry, entry, slice->kept) {
+        Builder builder = *at;
+        builder.origin = entry->instr;
+        // ptxas turns a guarded load into a branch unless its results already have a value.
+        if (ir_is_guarded(entry->instr))
+            FOR_EACH_WRITE (result, entry->instr)
+                build_clear(&builder, result->reg);
+        build_insert(&builder, ir_instr_copy(at->function, entry->instr));
+    }
+}

@@ -1,0 +1,37 @@
+// Straight code that is not yet in the function. Each register in it is fresh and written by one
+// instruction, so equal instructions are shared and unused ones are dropped.
+#pragma once
+
+#include "ir/build.h"
+
+typedef struct Slice Slice;
+// `origin` lends its source position to what is built; it may be NULL.
+Slice *slice_new(Function *function, const Instr *origin);
+void slice_free(Slice *slice);
+
+const Builder *slice_builder(const Slice *slice);
+// Gives `instr` fresh results and appends it, or returns an equal instruction that is there.
+const Instr *slice_add(Slice *slice, Instr *instr);
+// The instruction that writes a register, or NULL if it comes from outside.
+const Instr *slice_definition(Slice *slice, Operand operand);
+// How many loads an instruction waits for, one after another.
+unsigned slice_depth(Slice *slice, const Instr *instr);
+
+// A sum of at most two registers or names and a constant.
+typedef struct {
+    Operand terms[2]; // OPERAND_NONE where unused
+    int64_t constant;
+} Sum;
+Sum slice_as_sum(Slice *slice, Operand operand);
+bool sums_differ_by_constant(const Sum *a, const Sum *b);
+// A predicate, perhaps constant, that implies that two accesses at these [addresses] share no
+// byte. OPERAND_NONE if there is no telling.
+Operand slice_apart(Slice *slice, Operand a, int64_t a_bytes, Operand b, int64_t b_bytes);
+
+// Keeping an instruction keeps all that it needs.
+void slice_keep(Slice *slice, const Instr *instr);
+void slice_keep_operand(Slice *slice, Operand operand);
+bool slice_is_kept(Slice *slice, const Instr *instr);
+unsigned slice_sum(Slice *slice, unsigned (*measure)(const Instr *instr)); // over what is kept
+// Inserts what is kept, ordered by depth so that independent loads go out together.
+void slice_emit(Slice *slice, const Builder *at);

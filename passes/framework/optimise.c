@@ -1,0 +1,233 @@
+#include "passes/framework/optimise.h"
+
+#include "ir/analysis/grid.h"
+#include "ir/analysis/liveness.h"
+#include "ir/analysis/traits.h"
+#include "ir/features.h"
+#include "ir/print.h"
+#include "ir/transform/cleanup.h"
+#include "ir/transform/warp.h"
+#include "ir/verify.h"
+#include "passes/cost/cost.h"
+#include "passes/cost/occupancy.h"
+#include "passes/framework/matrix.h"
+#include "passes/framework/pass.h"
+
+// Copies may add this many instructions, and this many for each that the function has.
+enum { GROWTH_ALLOWANCE = 8192, GROWTH_PER_INSTR = 2 };
+enum { DEEPEST_NESTING = 1000, LEAST_PERCENT_GAINED = 5 };
+// Placing the merges of values may take this many steps, and this many for each instruction.
+enum { MERGE_ALLOWANCE = 1 << 18, MERGE_STEPS_PER_INSTR = 64, FEW_BLOCKS = 64 };
+// ptxas needs up to this many registers more than liveness_pressure says.
+enum { PRESSURE_MARGIN = 20 };
+
+static void clear_remark(void *remark) {
+    g_free(((Remark *)remark)->finding);
+}
+
+void outcome_free(Outcome *outcome) {
+    if (!outcome)
+        return;
+    ir_function_free(outcome->rewritten);
+    plan_free(outcome->plan);
+    g_array_unref(outcome->remarks);
+    g_free(outcome->fault);
+    g_free(outcome);
+}
+
+void outcome_abandon(Outcome *outcome, Reason reason) {
+    g_clear_pointer(&outcome->rewritten, ir_function_free);
+    g_array_set_size(outcome->plan->steps, 0);
+    for (unsigned i = 0; i < outcome->remarks->len; i++) {
+        Remark *remark = &g_array_index(outcome->remarks, Remark, i);
+        if (remark->verdict == VERDICT_APPLIED) {
+            remark->verdict = VERDICT_DECLINED;
+            remark->reason = reason;
+        }
+    }
+}
+
+static Census take_census(const Function *function) {
+    Census census = {0};
+    FOR_EACH_BLOCK (block, function)
+        FOR_EACH_INSTR (instr, block) {
+            census.size++;
+            census.effects |= instr->effects;
+            census.calls |= instr->opcode == OP_CALL;
+            census.multiplies |= matrix_is_multiply(instr);
+            census.has_rare_block |= block->rare;
+            census.has_slow_path |= ir_has_slow_path(instr) && type_is_float(instr->mnemonic->type);
+        }
+    return census;
+}
+
+static Reason check_function(const Function *function, Census census) {
+    if (function->module->debug)
+        return REASON_DEBUG_BUILD;
+    if (!function->is_kernel)
+        return REASON_NOT_A_KERNEL;
+    if (function->frozen)
+        return REASON_FROZEN;
+    if (census.effects & EFFECT_ASYNC)
+        return REASON_ASYNC_REGISTERS;
+    // Merges of values grow with the square of the depth.
+    g_autoptr(Cfg) cfg = function->block_limit > FEW_BLOCKS ? cfg_new(function) : NULL;
+    int64_t steps = MERGE_ALLOWANCE + (int64_t)MERGE_STEPS_PER_INSTR * census.size;
+    if (cfg && (cfg_nesting(cfg) > DEEPEST_NESTING || !values_fit(function, cfg, steps)))
+        return REASON_TOO_DEEP;
+    return LEGAL;
+}
+
+// A grid that is sized by occupancy decides the order of float sums, and blocks that wait for each
+// other must all be resident.
+static bool occupancy_shows(PassContext *context) {
+    Analyses *analyses = &context->analyses;
+    if (analyses_waits(analyses)->for_blocks)
+        return true;
+    if (context->plan->occupancy_is_free)
+        return false;
+    return context->options->asks_occupancy
+               ? traits_of_function(context->function) & TRAIT_ROUNDS
+               : grid_orders_sums(context->function, analyses_cfg(analyses),
+                                  analyses_values(analyses));
+}
+
+static Reason cap_registers(PassContext *context) {
+    Function *function = context->function;
+    unsigned limit = pass_most_registers(context), own = function->bounds.max_registers;
+    // ptxas keeps to launch bounds by itself.
+    if (function->added_max_registers || (own && own <= limit) ||
+        (ir_max_threads(function) && !context->outcome->occupancy_shows))
+        return LEGAL;
+    if (own || context->census.calls || context->options->build_limits_registers ||
+        !feature_is_available(function->module, FEATURE_MAXNREG))
+        return context->outcome->occupancy_shows ? REASON_VISIBLE_OCCUPANCY : REASON_NARROWS_LAUNCH;
+    function->added_max_registers = limit;
+    return LEGAL;
+}
+
+// Makes sure, without ptxas's word for it, that launches and bits hold.
+static Reason secure_unvetted(PassContext *context) {
+    Function *function = context->function;
+    bool was_capped = function->added_max_registers;
+    if (context->outcome->occupancy_shows || context->outcome->fence.hides_operands ||
+        cap_registers(context))
+        return REASON_NEEDS_PTXAS;
+    // The cap is always safe, but would make a kernel that needs more than that spill.
+    Analyses *analyses = &context->analyses;
+    if (!was_capped && function->added_max_registers &&
+        context->plan->elsewhere != ELSEWHERE_FORCE &&
+        liveness_pressure(function, analyses_cfg(analyses), analyses_values(analyses)) +
+                PRESSURE_MARGIN >
+            function->added_max_registers)
+        return REASON_NEEDS_PTXAS;
+    return LEGAL;
+}
+
+// Any change makes ptxas decide everything anew, which moves the time by a few percent.
+static Reason check_worth(const Outcome *outcome, double cost) {
+    double gain = 0;
+    for (unsigned i = 0; i < outcome->remarks->len; i++) {
+        const Remark *remark = &g_array_index(outcome->remarks, Remark, i);
+        gain += remark->verdict == VERDICT_APPLIED ? remark->gain : 0;
+    }
+    return gain * 100 < cost * LEAST_PERCENT_GAINED ? REASON_UNPROFITABLE : LEGAL;
+}
+
+static void verify(PassContext *context, const char *when) {
+    g_autofree char *problem = context->outcome->fault ? NULL : ir_verify(context->function);
+    const char *too_new = feature_find_unavailable(context->function);
+    if (!problem && too_new)
+        problem = g_strdup_printf("%s is not known to suit the .version and .target", too_new);
+    if (problem && !context->outcome->fault)
+        context->outcome->fault = g_strdup_printf("after %s: %s", when, problem);
+}
+
+static void run_passes(PassContext *context) {
+    const OptimiseOptions *options = context->options;
+    for (unsigned index = 0; index < pass_count() && !context->outcome->fault; index++) {
+        const Pass *pass = pass_at(index);
+        gint64 started = options->microseconds ? g_get_monotonic_time() : 0;
+        if ((options->passes >> index & 1) && pass_run(context, pass)) {
+            if (options->verify_each)
+                verify(context, pass->name);
+            if (!context->outcome->fault)
+                cleanup(&context->analyses);
+        }
+        if (options->microseconds)
+            options->microseconds[index] += g_get_monotonic_time() - started;
+        if (options->print_after == pass) {
+            ir_print_function(options->trace, context->function, PRINT_ALL);
+            g_string_append_c(options->trace, '\n');
+        }
+    }
+}
+
+// What every rewrite must pass, whichever passes made it.
+static Reason finish(PassContext *context, double cost) {
+    const OptimiseOptions *options = context->options;
+    const Plan *plan = context->plan;
+    Reason reason = LEGAL;
+    if (plan->elsewhere == ELSEWHERE_IF_IT_PAYS && !plan->steps->len && !options->rewrites_left)
+        reason = check_worth(context->outcome, cost);
+    if (!reason && !context->outcome->fault && (options->unvetted || options->cap_registers))
+        reason = options->unvetted ? secure_unvetted(context) : cap_registers(context);
+    if (!reason)
+        verify(context, "the last pass");
+    if (!reason && !context->outcome->fault && warp_exchange_may_hang(&context->analyses))
+        reason = REASON_MAY_WAIT;
+    return reason;
+}
+
+static void refuse_function(Outcome *outcome, Reason reason) {
+    Remark remark = {.verdict = VERDICT_REFUSED,
+                     .reason = reason,
+                     .offset = outcome->original->text.begin,
+                     .finding = g_strdup("the function is left as it is")};
+    g_array_append_val(outcome->remarks, remark);
+}
+
+Outcome *optimise_function(const Function *function, const Plan *plan,
+                           const OptimiseOptions *options) {
+    Outcome *outcome = g_new0(Outcome, 1);
+    outcome->original = function;
+    outcome->plan = plan_new(ELSEWHERE_NOTHING);
+    outcome->plan->occupancy_is_free = plan->occupancy_is_free;
+    outcome->remarks = g_array_new(FALSE, FALSE, sizeof(Remark));
+    g_array_set_clear_func(outcome->remarks, clear_remark);
+    if (!options->passes)
+        return outcome;
+    Census census = take_census(function);
+    Reason reason = check_function(function, census);
+    if (reason) {
+        refuse_function(outcome, reason);
+        return outcome;
+    }
+
+    Function *copy = outcome->rewritten = ir_function_copy(function);
+    PassContext context = {.function = copy,
+                           .analyses = {.function = copy},
+                           .plan = plan,
+                           .options = options,
+                           .outcome = outcome,
+                           .census = census,
+                           .growth_left = GROWTH_ALLOWANCE + GROWTH_PER_INSTR * census.size};
+    outcome->occupancy_shows = occupancy_shows(&context);
+    outcome->fence = fence_raise(&context.analyses, !options->unvetted);
+    cleanup(&context.analyses);
+    double cost = cost_of_function(analyses_cfg(&context.analyses));
+    run_passes(&context);
+    reason = outcome->plan->steps->len ? finish(&context, cost) : REASON_NOT_PLANNED;
+    analyses_drop(&context.analyses);
+    if (reason || outcome->fault)
+        outcome_abandon(outcome, reason ? reason : REASON_NOT_PLANNED);
+    else
+        cleanup_registers(copy);
+    return outcome;
+}
+
+Function *optimise_fenced(const Function *function) {
+    g_auto(Analyses) analyses = {.function = ir_function_copy(function)};
+    fence_raise(&analyses, true);
+    return analyses.function;
+}

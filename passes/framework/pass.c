@@ -1,0 +1,180 @@
+#include "passes/framework/pass.h"
+
+#include "ir/arena.h"
+#include "passes/cost/cost.h"
+#include "passes/cost/occupancy.h"
+
+#include <string.h>
+
+typedef struct {
+    Rewriter rewrite;
+    void *data;
+} Job;
+
+typedef struct {
+    void *data;
+    GDestroyNotify release;
+} Owned;
+
+static const Step *planned_step(const PassContext *context, uint32_t site) {
+    const Step *here = g_hash_table_lookup(context->planned, GUINT_TO_POINTER(site));
+    const Step *anywhere = g_hash_table_lookup(context->planned, GUINT_TO_POINTER(EVERY_SITE));
+    return !here || (anywhere && anywhere > here) ? anywhere : here;
+}
+
+static Remark *earlier_remark(const PassContext *context, uint32_t site) {
+    void *index;
+    return g_hash_table_lookup_extended(context->decided, GUINT_TO_POINTER(site), NULL, &index)
+               ? &g_array_index(context->outcome->remarks, Remark, GPOINTER_TO_UINT(index))
+               : NULL;
+}
+
+Candidate pass_candidate(const PassContext *context, const Instr *site, int first, int second) {
+    Candidate candidate = {.site = site, .arguments = {first, second}};
+    const Step *step = planned_step(context, site->ordinal);
+    const Remark *earlier = earlier_remark(context, site->ordinal);
+    if (earlier && earlier->verdict != VERDICT_REFUSED)
+        step = &earlier->step;
+    if (step && !step->skip)
+        memcpy(candidate.arguments, step->arguments, sizeof step->arguments);
+    return candidate;
+}
+
+// Why a legal candidate is left out, or LEGAL.
+static Reason choose(const PassContext *context, const Candidate *candidate) {
+    const Step *step = planned_step(context, candidate->site->ordinal);
+    if (step)
+        return step->skip ? REASON_NOT_PLANNED : LEGAL;
+    if (context->plan->elsewhere == ELSEWHERE_NOTHING)
+        return REASON_NOT_PLANNED;
+    if (context->plan->elsewhere == ELSEWHERE_FORCE || candidate->gain > 0)
+        return LEGAL;
+    return candidate->if_declined ? candidate->if_declined : REASON_UNPROFITABLE;
+}
+
+// nvcc gives line 0 to the instructions that it makes up, such as a loop's first.
+static const Location *location_near(const Instr *site) {
+    enum { FARTHEST = 16 };
+    const Instr *instr = site;
+    for (unsigned step = 0; instr && step < FARTHEST; step++, instr = instr->next)
+        if (instr->location && instr->location->line)
+            return instr->location;
+    return site->location;
+}
+
+static Remark judge(PassContext *context, const Candidate *candidate) {
+    const Instr *site = candidate->site;
+    const Node *node = cfg_node(analyses_cfg(&context->analyses), site->block);
+    Remark remark = {.verdict = VERDICT_REFUSED,
+                     .reason = candidate->legality,
+                     .step = {.pass = context->pass, .site = site->ordinal},
+                     .location = location_near(site),
+                     .offset = site->offset,
+                     .gain = candidate->gain * cost_frequency(node)};
+    memcpy(remark.step.arguments, candidate->arguments, sizeof candidate->arguments);
+    if (!remark.reason && candidate->growth > context->growth_left)
+        remark.reason = REASON_CODE_SIZE;
+    if (!remark.reason) {
+        remark.reason = choose(context, candidate);
+        remark.verdict = remark.reason ? VERDICT_DECLINED : VERDICT_APPLIED;
+    }
+    return remark;
+}
+
+bool pass_decide(PassContext *context, const Candidate *candidate, const char *finding, ...) {
+    long *rewrites_left = context->options->rewrites_left;
+    if (rewrites_left && *rewrites_left <= 0)
+        return false;
+    Remark remark = judge(context, candidate);
+    const Remark *earlier = earlier_remark(context, remark.step.site);
+    if (earlier && remark.verdict == VERDICT_REFUSED)
+        return false;
+    if (earlier && earlier->verdict != VERDICT_REFUSED) {
+        remark.verdict = earlier->verdict;
+    } else {
+        va_list arguments;
+        va_start(arguments, finding);
+        remark.finding = g_strdup_vprintf(finding, arguments);
+        va_end(arguments);
+        GArray *remarks = context->outcome->remarks;
+        g_hash_table_insert(context->decided, GUINT_TO_POINTER(remark.step.site),
+                            GUINT_TO_POINTER(remarks->len));
+        g_array_append_val(remarks, remark);
+        if (remark.verdict == VERDICT_APPLIED)
+            plan_add(context->outcome->plan, remark.step);
+    }
+    if (remark.verdict != VERDICT_APPLIED)
+        return false;
+    context->growth_left -= candidate->growth;
+    context->outcome->occupancy = MAX(context->outcome->occupancy, candidate->occupancy);
+    if (rewrites_left)
+        --*rewrites_left;
+    return true;
+}
+
+void pass_schedule(PassContext *context, Rewriter rewrite, const void *job, size_t bytes) {
+    Job scheduled = {rewrite, arena_copy(&context->arena, job, bytes)};
+    g_array_append_val(context->jobs, scheduled);
+}
+
+void pass_own(PassContext *context, void *data, GDestroyNotify release) {
+    Owned owned = {data, release};
+    g_ptr_array_add(context->owned, arena_copy(&context->arena, &owned, sizeof owned));
+}
+
+Lifter *pass_retain(PassContext *context, Lifter **lifter) {
+    pass_own(context, *lifter, (GDestroyNotify)lifter_free);
+    return g_steal_pointer(lifter);
+}
+
+bool pass_has_applied(const PassContext *context, const Pass *pass) {
+    const GArray *steps = context->outcome->plan->steps;
+    for (unsigned i = 0; i < steps->len; i++)
+        if (!pass || g_array_index(steps, Step, i).pass == pass)
+            return true;
+    return false;
+}
+
+unsigned pass_most_registers(const PassContext *context) {
+    const OptimiseOptions *options = context->options;
+    return options->most_registers
+               ? options->most_registers
+               : occupancy_register_limit(context->function, context->function->module->sm,
+                                          (Resources){.registers = options->base_registers}, false);
+}
+
+bool pass_wants_only_gains(const PassContext *context) {
+    return context->options->terse && context->plan->elsewhere != ELSEWHERE_FORCE &&
+           !g_hash_table_size(context->planned);
+}
+
+bool pass_run(PassContext *context, const Pass *pass) {
+    g_autoptr(GHashTable) planned = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) decided = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(Job));
+    g_autoptr(GPtrArray) owned = g_ptr_array_new();
+    for (unsigned i = 0; i < context->plan->steps->len; i++) {
+        Step *step = &g_array_index(context->plan->steps, Step, i);
+        if (step->pass == pass && step_is_valid(step))
+            g_hash_table_insert(planned, GUINT_TO_POINTER(step->site), step);
+    }
+    context->pass = pass;
+    context->planned = planned;
+    context->decided = decided;
+    context->claimed = claimed;
+    context->jobs = jobs;
+    context->owned = owned;
+    arena_init(&context->arena);
+
+    pass->run(context);
+    for (unsigned i = 0; i < jobs->len; i++) {
+        Job job = g_array_index(jobs, Job, i);
+        job.rewrite(context->function, job.data);
+    }
+
+    FOR_EACH_IN (Owned, item, owned)
+        item->release(item->data);
+    arena_free(&context->arena);
+    return jobs->len != 0;
+}

@@ -1,0 +1,77 @@
+// What a pass works with. Its `run` matches sites, proves them legal, prices them and schedules
+// rewrites of regions that do not overlap. Nothing changes until `run` has returned, so the
+// analyses hold throughout.
+#pragma once
+
+#include "ir/analysis/analyses.h"
+#include "ir/transform/lift.h"
+#include "passes/framework/optimise.h"
+
+#define PASS(name) extern const Pass pass_##name;
+#include "passes/passes.def"
+
+#define CHOICES(...)                                                                               \
+    sizeof((int[]){__VA_ARGS__}) / sizeof(int), {                                                  \
+        __VA_ARGS__                                                                                \
+    }
+
+// Of the function as it was given.
+typedef struct {
+    long size;
+    unsigned effects;
+    bool calls, multiplies, has_rare_block, has_slow_path;
+} Census;
+
+struct PassContext {
+    Function *function;
+    Analyses analyses;
+    const Plan *plan;
+    const OptimiseOptions *options;
+    Outcome *outcome;
+    Census census;
+    long growth_left; // instructions that copies may still add
+
+    // Of the running pass.
+    const Pass *pass;
+    struct obstack arena;
+    GHashTable *planned; // site -> Step
+    GHashTable *decided; // site -> index of its Remark
+    GHashTable *claimed; // Block
+    GArray *jobs;
+    GPtrArray *owned;
+};
+
+typedef struct {
+    const Instr *site;
+    int arguments[MAX_PARAMETERS];
+    Reason legality;
+    Reason if_declined; // LEGAL stands for "unprofitable"
+    double gain;        // cycles saved each time that a warp passes the site
+    OccupancyClaim occupancy;
+    long growth; // instructions added by copying
+} Candidate;
+
+// Takes the plan's arguments for this site, or else the ones given.
+Candidate pass_candidate(const PassContext *context, const Instr *site, int first, int second);
+// Records a remark that starts with `finding`, and says whether to rewrite. Copies of one site
+// share one decision, so that a plan replays exactly.
+bool pass_decide(PassContext *context, const Candidate *candidate, const char *finding, ...)
+    G_GNUC_PRINTF(3, 4);
+
+typedef void (*Rewriter)(Function *function, void *job);
+// `job` is copied. What it points to belongs in the context's arena, or to pass_own.
+void pass_schedule(PassContext *context, Rewriter rewrite, const void *job, size_t bytes);
+void pass_own(PassContext *context, void *data, GDestroyNotify release);
+// Keeps it until the pass's rewrites have run.
+Lifter *pass_retain(PassContext *context, Lifter **lifter);
+// Whether an earlier pass has rewritten anything; `pass` may be NULL for any.
+bool pass_has_applied(const PassContext *context, const Pass *pass);
+
+// The most registers with which the launches of the kernel are known to hold.
+unsigned pass_most_registers(const PassContext *context);
+
+// Whether a site that the cost model would decline is of no interest to anybody.
+bool pass_wants_only_gains(const PassContext *context);
+
+// Runs one pass, and says whether it changed the function.
+bool pass_run(PassContext *context, const Pass *pass);

@@ -1,0 +1,36 @@
+// Records the launches of an unmodified program, by having the driver load runtime/inject/ into it.
+#pragma once
+
+#include "runtime/launch/launch_file.h"
+
+enum { CAPTURE_DEFAULT_MEBIBYTES = 4096, CAPTURE_DISTINCT_LAUNCHES = 8 };
+
+// What the two sides agree on. The variable names the folder, which holds the request; each
+// process of the program appends lines of JSON to the journal.
+#define CAPTURE_VARIABLE "PTXOPT_CAPTURE"
+#define CAPTURE_REQUEST "request.json"
+#define CAPTURE_JOURNAL "journal"
+#define CAPTURE_INDEX "capture.json"
+
+typedef struct {
+    char *const *program;
+    const char *library; // to inject
+    const char *toolkit; // where CUPTI is if the loader does not find it; may be NULL
+    char *const *globs;  // may be NULL
+    char *const *names;  // only these kernels; may be NULL
+    const char *indexes; // NULL: each kernel's first CAPTURE_DISTINCT_LAUNCHES that differ
+    uint64_t max_bytes;
+    bool output_to_stderr;
+} CaptureRequest;
+
+// Runs the program to its end. `folder` exists and is empty.
+bool capture_run(const CaptureRequest *request, const char *folder, GError **error);
+LaunchFile *capture_read(const char *folder, GError **error);
+
+// A private folder that goes away when this is freed or the process ends, however it ends.
+typedef struct Scratch Scratch;
+// It is made in `parent`, or if that is NULL in the folder for temporary files.
+Scratch *scratch_new(const char *parent, GError **error);
+const char *scratch_path(const Scratch *scratch);
+void scratch_free(Scratch *scratch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)

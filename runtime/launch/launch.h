@@ -1,0 +1,68 @@
+// One launch of a kernel: its shape, its arguments and the memory that it may touch.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "runtime/launch/element.h"
+
+#define LAUNCH_MAX_BUFFER_BYTES ((uint64_t)1 << 38)
+
+typedef enum {
+    FILL_ZERO,
+    FILL_CONSTANT,
+    FILL_IOTA,
+    FILL_XORSHIFT32,
+    FILL_UNIFORM,
+} FillKind;
+
+typedef struct {
+    FillKind kind;
+    uint32_t seed;
+    double low, high; // FILL_CONSTANT and FILL_IOTA use `low` alone
+    double density;   // the share of elements that are not left zero
+} Fill;
+
+typedef struct {
+    char *name;
+    uint64_t bytes;
+    uint64_t address;       // where it must lie, because memory points to it; 0: anywhere
+    bool is_variable;       // it is the module's .global or .const variable `name`
+    const Element *element; // may be NULL
+    GBytes *contents;       // NULL: as `file` says
+    char *file;             // NULL: as `fill` says
+    Fill fill;
+} Buffer;
+
+// Eight bytes of an argument, to which the address of a buffer is added.
+typedef struct {
+    unsigned argument, offset, buffer;
+} Pointer;
+
+typedef struct {
+    char *kernel;
+    unsigned index; // among the launches of this kernel, from 0
+    unsigned grid[3], block[3];
+    unsigned cluster[3]; // 0: as the kernel says
+    unsigned shared_bytes;
+    bool cooperative;
+    GPtrArray *buffers;   // Buffer
+    GPtrArray *arguments; // GByteArray
+    GArray *pointers;     // Pointer
+} Launch;
+
+Launch *launch_new(const char *kernel, unsigned blocks, unsigned threads);
+void launch_free(Launch *launch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launch, launch_free)
+
+// Returns the buffer's index. `contents` is copied; NULL means zeros.
+unsigned launch_add_buffer(Launch *launch, const char *name, const void *contents, uint64_t bytes);
+// Adds an argument.
+void launch_add_value(Launch *launch, const void *value, size_t bytes);
+
+GBytes *buffer_contents(const Buffer *buffer, GError **error);
+
+// Whether `list` is such as "0,3,10-12", and whether it holds `index`.
+bool launch_indexes_are_valid(const char *list);
+bool launch_indexes_hold(const char *list, unsigned index);

@@ -1,0 +1,11 @@
+// Puts captured buffers back at the addresses that they had. Every pointer to them then holds,
+// wherever it lies, and nothing has to guess which words are pointers.
+#pragma once
+
+#include "runtime/replay/driver.h"
+
+// To be called right after cuInit, before a context takes more addresses. They cannot be held with
+// mmap until then: the driver never hands out an address that was in use when it started.
+bool addresses_reserve(const Driver *driver, const GPtrArray *launches, GError **error);
+// Puts device memory at the reserved addresses, for as long as the process lives.
+bool addresses_map(const Driver *driver, int device, const GPtrArray *launches, GError **error);
