@@ -8,10 +8,12 @@ NVCC ?= nvcc
 PTXOPT ?= ptxopt
 NVCCFLAGS ?= -O3
 
-vpath %.cu $(here)core $(here)apps $(here)other $(here)harm
+vpath %.cu $(addprefix $(here),core apps other harm faults reports)
 ptxopt_file := $(shell command -v $(PTXOPT))
 headers := $(wildcard $(here)*.cuh $(here)*/*.cuh)
-compile = $(NVCC) $(NVCCFLAGS) -arch=$(ARCH) $< -o $@
+# A source's "// FLAGS:" line takes the place of -arch, even if it names no GPU.
+source_flags = $(shell sed -n 's|^// FLAGS:||p' $<)
+compile = $(NVCC) $(NVCCFLAGS) $(or $(source_flags),-arch=$(ARCH)) $< -o $@
 
 $(OUT)/%.ptx: %.cu $(headers) $(OUT)/plain.flags
 	$(compile) -ptx

@@ -14,14 +14,16 @@
 #                   NAME     ptxopt with the options in the variable OPTIONS_NAME
 #   ROUNDS        runs of each build; the table gives their median (3)
 #   PTXOPT        the program (ptxopt); PTXOPT_FLAGS and TUNE_FLAGS are passed to it
-#   ARCH          (the first GPU's)
+#   ARCH          (the first GPU's); a source's "// FLAGS:" line overrides it, and a program
+#                 whose line names a later GPU than the first one is left out
 #   JOBS          parallel builds (one a core)
 #   RUN_JOBS      programs that make their inputs at once; each is timed alone (half the cores)
 #   OUT           gets the builds, results.txt, table.md and chart.svg (bench-out)
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
-: "${PROGRAMS:=core apps other harm}" "${FORMS:=hand default hinted}" "${ROUNDS:=3}" "${OUT:=bench-out}"
+: "${PROGRAMS:=core apps other harm faults reports}" "${FORMS:=hand default hinted}"
+: "${ROUNDS:=3}" "${OUT:=bench-out}"
 : "${PTXOPT:=ptxopt}" "${NVCC:=nvcc}" "${TUNE_FLAGS:=}" "${JOBS:=$(nproc)}"
 : "${RUN_JOBS:=$((JOBS > 16 ? 8 : (JOBS + 1) / 2))}"
 
@@ -33,7 +35,8 @@ command -v "${NVCC%% *}" >/dev/null || skip "there is no nvcc on PATH"
 gpu=$(nvidia-smi --query-gpu=name,compute_cap --format=csv,noheader 2>/dev/null) ||
     skip "there is no NVIDIA GPU"
 gpu=$(echo "$gpu" | head -n 1)
-: "${ARCH:=sm_$(echo "${gpu##*, }" | tr -d .)}"
+capability=$(echo "${gpu##*, }" | tr -d .)
+: "${ARCH:=sm_$capability}"
 export ARCH NVCC OUT PTXOPT
 
 # PROGRAM.FORM for everything that is wanted, a program's forms together.
@@ -55,16 +58,27 @@ builds=$(awk -v programs="$PROGRAMS" -v forms="$FORMS" '
             if (!(name in known)) { print "bench: no program is named " name > "/dev/stderr"; exit 2 }
     }' "$here/programs.txt")
 
-# The last program takes longest to compile, so it goes first.
+for program in $(echo "$builds" | sed -n 's/\.plain$//p'); do
+    needed=$(sed -n 's|^// FLAGS:.*-arch=sm_\([0-9]*\).*|\1|p' "$here"/*/"$program.cu")
+    if [ "${needed:-0}" -gt "$capability" ]; then
+        echo "bench: left out $program: it needs sm_$needed, and the GPU is sm_$capability" >&2
+        builds=$(echo "$builds" | sed "/^$program\./d")
+    fi
+done
+[ -n "$builds" ] || skip "this GPU can run none of the programs"
+
+# cub_calls takes longest to compile, so it goes first.
 build() {
-    tac | sed "s|^|$OUT/|" | xargs -r env MAKEFLAGS= make -s -j"$JOBS" -f "$here/Makefile"
+    awk '/^cub_calls/ { print; next } { rest = rest $0 "\n" } END { printf "%s", rest }' |
+        sed "s|^|$OUT/|" | xargs -r env MAKEFLAGS= make -s -j"$JOBS" -f "$here/Makefile"
 }
 
 # Runs a script, several at once, for each name on standard input: PROGRAM[@CASE][.SUFFIX].
+# A case's name may have dots, but then the suffix starts with "tuned".
 each() {
     # shellcheck disable=SC2016 # the inner shell expands these
-    xargs -r -n 1 -P "$RUN_JOBS" sh -c 'name=$0 stem=${0%%.*} program=${0%%[@.]*}
-        only=${stem#"$program"} only=${only#@}
+    xargs -r -n 1 -P "$RUN_JOBS" sh -c 'name=$0 stem=${0%.tuned*} program=${0%%[@.]*} only=
+        case $stem in *@*) only=${stem#*@} ;; esac
         { '"$1"'; } || { echo "bench: error: $name failed" >&2; exit 1; }'
 }
 
@@ -111,7 +125,7 @@ echo "$runs" | each 'timeout 120 "$OUT/${name%.*}" $only >"$OUT/runs/$name"' || 
 for run in $runs; do
     build=${run%.*} program=${run%%[@.]*}
     set=$(awk -v program="$program" '$1 == program { print $2 }' "$here/programs.txt")
-    sed "s/^/$set $program ${build#*.} /" "$OUT/runs/$run"
+    sed "s/^/$set $program ${build##*.} /" "$OUT/runs/$run"
 done >"$OUT/results.txt"
 
 title="Speed-up over plain nvcc on ${gpu%, *}"

@@ -1,6 +1,11 @@
 # Turns lines of "SET PROGRAM FORM CASE MICROSECONDS HASH" into a Markdown table of speed-ups.
 # Means are geometric. The column "hand" is each case's best source rewrite.
+# A set's "worst" row has each column's least speed-up, among the cases that are long enough to time.
 # Exits with 1 if a hash differs from the plain build's. Needs chart.awk.
+
+BEGIN {
+    least_microseconds = 20
+}
 
 function remember(list, name) {
     if (!((list, name) in seen)) {
@@ -55,6 +60,22 @@ function measure_set(set, form,    i, sum) {
         sum += log(speedup[member[set, i], "", form])
     }
     speedup[set, "", form] = exp(sum / size[set])
+}
+
+# speedup[SET, "worst", FORM]
+function find_worst(set, form,    p, i, program, name, key) {
+    key = set SUBSEP "worst" SUBSEP form
+    for (p = 1; p <= size[set]; p++) {
+        program = member[set, p]
+        for (i = 1; i <= size[program]; i++) {
+            name = member[program, i]
+            if (!((program, name, form) in speedup) ||
+                median(program SUBSEP name SUBSEP "plain") < least_microseconds)
+                continue
+            if (!(key in speedup) || speedup[program, name, form] < speedup[key])
+                speedup[key] = speedup[program, name, form]
+        }
+    }
 }
 
 function print_row(label, time, group, name,    i, key) {
@@ -118,9 +139,12 @@ END {
             measure_program(member[set, p])
             print_program(member[set, p])
         }
-        for (c = 1; c <= size["columns"]; c++)
+        for (c = 1; c <= size["columns"]; c++) {
             measure_set(set, member["columns", c])
+            find_worst(set, member["columns", c])
+        }
         print_row("**" set " mean** of " size[set], "", set, "")
+        print_row("**" set " worst** of " least_microseconds " us or more", "", set, "worst")
     }
     if (chart)
         draw_chart(chart, title)

@@ -1,4 +1,4 @@
-// The tensor-core instruction that two of the programs use.
+// The tensor-core instruction that several programs use.
 #pragma once
 
 #include <cstdint>
