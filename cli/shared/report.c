@@ -53,12 +53,21 @@ json_t *report_json_at(json_t *object, Position position) {
     return object;
 }
 
+static json_t *arguments_json(const Step *step) {
+    json_t *arguments = json_object();
+    for (unsigned i = 0; step->pass && i < pass_parameter_count(step->pass); i++)
+        json_object_set_new(arguments, step->pass->parameters[i].name,
+                            json_integer(step->arguments[i]));
+    return arguments;
+}
+
 static json_t *remark_json(const LineIndex *lines, const Remark *remark) {
     const Pass *pass = remark->step.pass;
     json_t *object =
         json_pack("{ss? ss so}", "pass", pass ? pass->name : NULL, "verdict",
                   verdict_name(remark->verdict), "finding", cli_json_text(remark->finding));
     json_object_set_new(object, "gain", json_real(remark->gain));
+    json_object_set_new(object, "arguments", arguments_json(&remark->step));
     if (pass && remark->step.site != EVERY_SITE)
         json_object_set_new(object, "site", json_integer(remark->step.site));
     if (remark->reason != LEGAL)
