@@ -17,13 +17,14 @@ INTEGRATION_TESTS = \
 	tests/integration/options.sh \
 	tests/integration/options_files.sh \
 	tests/integration/output.sh \
+	tests/integration/released.sh \
 	tests/integration/stand_in.sh \
 	tests/integration/tarball.sh \
 	tests/integration/targets.sh \
 	tests/integration/vetting.sh
 TESTS += $(INTEGRATION_TESTS)
 EXTRA_DIST += $(INTEGRATION_TESTS) tests/integration/common.sh \
-	tests/integration/many_sums.cu tests/integration/old_version.ptx
+	tests/integration/many_sums.cu tests/integration/old_version.ptx tests/released
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/integration/library

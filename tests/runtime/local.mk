@@ -6,6 +6,7 @@ RUNTIME_SHELL_TESTS = \
 	tests/runtime/mock_capture.sh \
 	tests/runtime/mock_check.sh \
 	tests/runtime/mock_namesakes.sh \
+	tests/runtime/mock_released.sh \
 	tests/runtime/mock_tune.sh
 TESTS += $(RUNTIME_SHELL_TESTS)
 EXTRA_DIST += $(RUNTIME_SHELL_TESTS) tests/runtime/common.sh tests/runtime/mock-ptxas \

@@ -82,7 +82,7 @@ SIMPLE(cuDeviceGetName, (char *name, int room, CUdevice device), g_strlcpy(name,
 SIMPLE(cuDevicePrimaryCtxRetain, (CUcontext *context, CUdevice device), *context = (void *)&mock)
 SIMPLE(cuDevicePrimaryCtxRelease, (CUdevice device), )
 SIMPLE(cuCtxSetCurrent, (CUcontext context), )
-SIMPLE(cuModuleUnload, (CUmodule module), ir_module_free((Module *)module))
+SIMPLE(cuModuleUnload, (CUmodule module), g_dataset_destroy(module); ir_module_free((Module *)module))
 SIMPLE(cuModuleGetFunction, (CUfunction *function, CUmodule module, const char *name),
        *function = (CUfunction)ir_find_function((Module *)module, name))
 SIMPLE(cuFuncGetModule, (CUmodule *module, CUfunction function),
@@ -144,7 +144,20 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     return CUDA_SUCCESS;
 }
 
+// A variable can be written and read back, but kernels see only its initialiser.
 CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name) {
+    FOR_EACH_IN (Symbol, variable, ((Module *)module)->variables) {
+        if (strcmp(variable->name, name) != 0)
+            continue;
+        void *storage = g_dataset_get_data(module, name);
+        if (!storage) {
+            storage = g_malloc0(variable->bytes);
+            g_dataset_set_data_full(module, name, storage, g_free);
+        }
+        *address = GPOINTER_TO_SIZE(storage);
+        *bytes = variable->bytes;
+        return CUDA_SUCCESS;
+    }
     return CUDA_ERROR_NOT_FOUND;
 }
 
