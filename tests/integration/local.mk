@@ -17,6 +17,7 @@ INTEGRATION_TESTS = \
 	tests/integration/options.sh \
 	tests/integration/options_files.sh \
 	tests/integration/output.sh \
+	tests/integration/plans.sh \
 	tests/integration/released.sh \
 	tests/integration/stand_in.sh \
 	tests/integration/tarball.sh \
@@ -24,7 +25,13 @@ INTEGRATION_TESTS = \
 	tests/integration/vetting.sh
 TESTS += $(INTEGRATION_TESTS)
 EXTRA_DIST += $(INTEGRATION_TESTS) tests/integration/common.sh \
-	tests/integration/many_sums.cu tests/integration/old_version.ptx tests/released
+	tests/integration/many_sums.cu tests/integration/old_version.ptx \
+	tests/integration/plans.jq tests/integration/plans.txt tests/released
+
+update-plans: all
+	$(SHELL) $(abs_srcdir)/tests/integration/plans.sh --update
+
+.PHONY: update-plans
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/integration/library
