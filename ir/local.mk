@@ -1,4 +1,5 @@
 librewriter_la_SOURCES += \
+	ir/analysis/affine.c ir/analysis/affine.h \
 	ir/analysis/alias.c ir/analysis/alias.h \
 	ir/analysis/analyses.c ir/analysis/analyses.h \
 	ir/analysis/cfg.c ir/analysis/cfg.h \
@@ -8,6 +9,7 @@ librewriter_la_SOURCES += \
 	ir/analysis/floats.c ir/analysis/floats.h \
 	ir/analysis/foldable.c ir/analysis/foldable.h \
 	ir/analysis/grid.c ir/analysis/grid.h \
+	ir/analysis/integers.h \
 	ir/analysis/invariance.c ir/analysis/invariance.h \
 	ir/analysis/liveness.c ir/analysis/liveness.h \
 	ir/analysis/ranges.c ir/analysis/ranges.h \

@@ -34,7 +34,7 @@ typedef struct {
     unsigned delayed;            // loads in a later stretch than the first
     unsigned checked;
     bool past_first_stretch;
-    Sum recent[RECENT_LOADS]; // addresses
+    const Operand *recent[RECENT_LOADS]; // addresses
     unsigned seen;
     Reason obstacle;
 } Stalls;
@@ -65,12 +65,13 @@ static void count_wait(Stalls *stalls, unsigned depth, unsigned latency) {
 
 // A load just beside a recent one finds its data in the cache.
 static bool shares_cache_line(Slice *slice, const Instr *copy, Stalls *stalls) {
-    Sum address = slice_as_sum(slice, *ir_address(copy));
+    AffineScope scope = slice_affine(slice);
+    const Operand *address = ir_address(copy);
     bool near = false;
     for (unsigned i = 0; i < MIN(stalls->seen, RECENT_LOADS); i++) {
-        uint64_t distance = (uint64_t)address.constant - (uint64_t)stalls->recent[i].constant;
-        near |= sums_differ_by_constant(&address, &stalls->recent[i]) &&
-                distance + NEAR_BYTES <= 2 * NEAR_BYTES;
+        int64_t distance;
+        near |= affine_address_distance(&scope, address, stalls->recent[i], &distance) &&
+                (uint64_t)distance + NEAR_BYTES <= 2 * NEAR_BYTES;
     }
     stalls->recent[stalls->seen++ % RECENT_LOADS] = address;
     return near && cost_latency(copy) == COST_GLOBAL_LATENCY;

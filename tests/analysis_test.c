@@ -67,6 +67,19 @@ static const UniformityCase uniformity_cases[] = {
     {"mov.u32 %v, 0; A: add.s32 %v, %v, 1; setp.lt.s32 %q, %v, %n; @%q bra A;", SAME_IN_BLOCK, ""},
     {"vote.sync.ballot.b32 %v, %p, -1;", SAME_IN_WARP, ""},
     {"shfl.sync.idx.b32 %v, %x, 0, 31, -1;", SAME_IN_WARP, ""},
+    {"shfl.sync.idx.b32 %v|%q, %x, 0, 31, -1;", SAME_IN_WARP, ""},
+    {"mov.u32 %a, 31; mov.u32 %b, -1; shfl.sync.idx.b32 %v|%q, %x, %n, %a, %b;", SAME_IN_WARP, ""},
+    {"shfl.sync.idx.b32 %v, %x, 3, 7, 0xffffffff;", SAME_IN_WARP, ""},
+    {"shfl.sync.idx.b32 %v, %x, 8, 7, -1;", VARIES, ""},
+    {"shfl.sync.idx.b32 %v, %x, %n, 7, -1;", VARIES, ""},
+    {"redux.sync.add.u32 %v, %x, -1;", SAME_IN_WARP, ""},
+    {"match.all.sync.b32 %v|%q, %x, -1;", SAME_IN_WARP, ""},
+    {"match.any.sync.b32 %v, %x, -1;", VARIES, ""},
+    {"and.b32 %v, -32, %t;", SAME_IN_WARP, ".reqntid 128"},
+    {"mov.u32 %a, %ctaid.x; mad.lo.s32 %a, 128, %a, %t; shr.u32 %v, %a, 5;", SAME_IN_WARP,
+     ".reqntid 128"},
+    {"mov.u32 %a, %ctaid.x; mad.lo.s32 %a, 48, %a, %t; shr.u32 %v, %a, 5;", VARIES, ".reqntid 48"},
+    {"add.s32 %a, %t, -64; div.s32 %v, %a, 32;", VARIES, ".reqntid 128"},
     {"shr.u32 %v, %t, 5;", SAME_IN_WARP, ".reqntid 128"},
     {"mov.u32 %v, %tid.y;", SAME_IN_WARP, ".reqntid 32, 4"},
     {"shr.u32 %v, %t, 5;", VARIES, ".reqntid 48, 2"},
@@ -108,6 +121,11 @@ static const BoundsCase bounds_cases[] = {
     {"selp.b32 %a, 0, 1020, %p;", true},
     {"mov.u32 %b, 0; A: mov.u32 %a, %b;" COUNT_TO(1024), true},
     {"mov.u32 %b, 0; A: mov.u32 %a, %b;" COUNT_TO(1025), false},
+    {"mov.u32 %b, 0; A: mov.u32 %a, %b; sub.s32 %b, %b, -4; mov.u32 %v, 1024;"
+     "setp.gt.s32 %q, %v, %b; @%q bra A;",
+     true},
+    {"and.b32 %b, -256, %x; sub.s32 %b, %x, %b; shl.b32 %a, %b, 2;", true},
+    {"and.b32 %b, -256, %n; sub.s32 %b, %x, %b; shl.b32 %a, %b, 2;", false},
     {"and.b32 %a, %x, 1022;", false},
     {"and.b32 %a, %x, 1024;", false},
     {"shl.b32 %b, %t, 2; add.s32 %a, %b, 4;", false},
@@ -126,6 +144,80 @@ static void proves_bounds(void **state) {
     assert_int_equal(
         ranges_prove_in_bounds(analyses_ranges(&fixture.analyses), fixture.last->previous),
         test->in_bounds);
+}
+
+enum { NO_DISTANCE = INT32_MIN };
+
+typedef struct {
+    const char *body; // ends with two loads
+    int distance;     // of the second from the first
+} DistanceCase;
+
+#define LOAD_BOTH "ld.shared.u32 %v, [%a]; ld.shared.u32 %v, [%b];"
+#define LOAD_WIDE(widen)                                                                           \
+    "mad.wide." widen " %d, %a, 4, %at; mad.wide." widen " %at, 4, %b, %at;"                       \
+    "ld.global.u32 %v, [%d]; ld.global.u32 %v, [%at];"
+
+static const DistanceCase distance_cases[] = {
+    {"shl.b32 %a, %x, 2; add.s32 %b, 3, %x; mul.lo.s32 %b, 4, %b;" LOAD_BOTH, 12},
+    {"sub.s32 %a, %n, %x; neg.s32 %b, %x; add.s32 %b, %b, %n; sub.s32 %b, %b, 8;" LOAD_BOTH, -8},
+    {"mov.u32 %v, 6; mad.lo.s32 %a, %x, %v, %n; mad.lo.s32 %b, 6, %x, %n;" LOAD_BOTH, 0},
+    {"neg.s32 %a, %x; not.b32 %b, %x;" LOAD_BOTH, -1},
+    {"shl.b32 %a, %x, 4; or.b32 %b, %a, 12;" LOAD_BOTH, 12},
+    {"shl.b32 %a, %x, 3; or.b32 %b, %a, 12;" LOAD_BOTH, NO_DISTANCE},
+    {"shl.b32 %a, %x, 8; and.b32 %b, %x, 0xffffff; shl.b32 %b, %b, 8;" LOAD_BOTH, 0},
+    {"shl.b32 %a, %x, 8; and.b32 %b, %x, 0x7fffff; shl.b32 %b, %b, 8;" LOAD_BOTH, NO_DISTANCE},
+    {"mov.u32 %a, %x; add.s32 %x, %n, 1; add.s32 %b, %x, 4;" LOAD_BOTH, NO_DISTANCE},
+    {"mov.u32 %a, %x; mov.u32 %b, %x; @%p add.s32 %b, %x, 4;" LOAD_BOTH, NO_DISTANCE},
+    {"mov.u32 %b, tile; ld.shared.u32 %v, [tile+4]; ld.shared.u32 %v, [%b+24];", 20},
+    {"ld.shared.u32 %v, [tile]; ld.shared.u32 %v, [other];", NO_DISTANCE},
+    {"mov.u32 %a, %t; add.s32 %b, %t, 2;" LOAD_WIDE("u32"), 8},
+    {"mov.u32 %a, %t; add.s32 %b, %t, -2;" LOAD_WIDE("s32"), -8},
+    {"mov.u32 %a, %t; add.s32 %b, %t, -2;" LOAD_WIDE("u32"), NO_DISTANCE},
+    {"mov.u32 %a, %x; add.s32 %b, %x, 2;" LOAD_WIDE("s32"), NO_DISTANCE},
+    {"mov.u32 %a, %x; mov.u32 %b, %x;" LOAD_WIDE("s32"), 0},
+};
+
+static void measures_distances(void **state) {
+    const DistanceCase *test = *state;
+    g_auto(Fixture) fixture = fixture_new("", test->body);
+    AffineScope scope = analyses_affine(&fixture.analyses);
+    const Instr *second = fixture.last->previous;
+    int64_t distance;
+    if (!affine_address_distance(&scope, ir_address(second), ir_address(second->previous),
+                                 &distance))
+        distance = NO_DISTANCE;
+    assert_int_equal(distance, test->distance);
+}
+
+typedef struct {
+    const char *body; // steps %v
+    int terms;        // negative: it is no recurrence
+    int constant;
+} RecurrenceCase;
+
+static const RecurrenceCase recurrence_cases[] = {
+    {"add.s32 %a, 5, %v; sub.s32 %v, %a, 2;", 0, 3},
+    {"mad.lo.s32 %v, %n, 2, %v; add.s32 %v, %v, 1;", 1, 1},
+    {"shl.b32 %v, %v, 1;", -1, 0},
+    {"ld.global.u32 %a, [%at]; add.s32 %v, %v, %a;", -1, 0},
+    {"@%p add.s32 %v, %v, 1;", -1, 0},
+};
+
+static void finds_recurrences(void **state) {
+    const RecurrenceCase *test = *state;
+    g_autofree char *body = g_strconcat("mov.u32 %v, %t; A: mov.u32 %b, %v;", test->body,
+                                        "setp.lt.s32 %q, %v, %x; @%q bra A;", NULL);
+    g_auto(Fixture) fixture = fixture_new("", body);
+    AffineScope scope = analyses_affine(&fixture.analyses);
+    const Value *merge = node_labelled(&fixture, "A")->block->first->operands[1].value;
+    Recurrence recurrence;
+    assert_int_equal(affine_recurrence(&scope, merge, &recurrence), test->terms >= 0);
+    if (test->terms < 0)
+        return;
+    assert_int_equal(recurrence.start->instr->opcode, OP_MOV);
+    assert_int_equal(recurrence.step.count, test->terms);
+    assert_int_equal(recurrence.step.constant, test->constant);
 }
 
 typedef struct {
@@ -379,6 +471,8 @@ int main(void) {
     };
     int failures = RUN_TABLE(finds_uniformity, uniformity_cases);
     failures += RUN_TABLE(proves_bounds, bounds_cases);
+    failures += RUN_TABLE(measures_distances, distance_cases);
+    failures += RUN_TABLE(finds_recurrences, recurrence_cases);
     failures += RUN_TABLE(tells_aliases, alias_cases);
     failures += RUN_TABLE(is_opaque_if_miscounted, count_cases);
     return failures + cmocka_run_group_tests(tests, NULL, NULL) != 0;

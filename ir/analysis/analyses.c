@@ -30,6 +30,10 @@ const Ranges *analyses_ranges(Analyses *analyses) {
     return analyses->ranges;
 }
 
+AffineScope analyses_affine(Analyses *analyses) {
+    return (AffineScope){.function = analyses->function, .ranges = analyses_ranges(analyses)};
+}
+
 const Aliases *analyses_aliases(Analyses *analyses) {
     if (!analyses->aliases)
         analyses->aliases = aliases_new(analyses_values(analyses));

@@ -1,5 +1,6 @@
 #include "ir/analysis/ranges.h"
 
+#include "ir/analysis/affine.h"
 #include "ir/analysis/alias.h"
 #include "ir/analysis/condition.h"
 #include "ir/special.h"
@@ -8,16 +9,13 @@
 
 // Bounds stay within 32 signed bits, so that no arithmetic on them overflows.
 enum { MOST_ZEROS = 32 };
+enum { LONGEST_REMAINDER = 8 }; // in instructions, copies included
 static const Range unknown = {0};
 
 struct Ranges {
     const Function *function;
     Range *by_value;
 };
-
-static int64_t sign_extend(int64_t number, unsigned bits) {
-    return bits == 16 ? (int16_t)number : bits == 32 ? (int32_t)number : number;
-}
 
 static Range between(int64_t min, int64_t max, unsigned zeros) {
     bool fits = min >= INT32_MIN && max <= INT32_MAX;
@@ -124,39 +122,37 @@ static Range shift_right(Range a, Range count, Type type) {
                : between(0, (int64_t)(UINT64_MAX >> (64 - type_bits(type)) >> count.min), 0);
 }
 
-// Looks through copies and additions of zero.
-static const Value *same_value(const Ranges *ranges, const Operand *operand) {
-    operand = value_source(operand);
-    const Instr *sum =
-        operand->kind == OPERAND_REGISTER ? value_made_by(operand->value, OP_ADD) : NULL;
-    if (sum && value_is_integer_op(ranges->function, sum) && sum->operand_count == 3) {
-        Range addend = range_of(ranges, &sum->operands[2], 64);
-        if (is_constant(addend) && addend.min == 0)
-            operand = value_source(&sum->operands[1]);
-    }
-    return operand->kind == OPERAND_REGISTER ? operand->value : NULL;
+// The ranges that are not worked out yet read as unknown.
+static AffineScope scope_of(const Ranges *ranges) {
+    return (AffineScope){.function = ranges->function, .ranges = ranges};
+}
+
+static bool takes_part_from_whole(const AffineTerm *whole, const AffineTerm *part) {
+    return whole->coefficient == 1 && part->coefficient == UINT64_MAX && !affine_is_masked(whole) &&
+           !whole->widened_from && !part->widened_from && whole->operand.kind == OPERAND_REGISTER &&
+           part->operand.kind == OPERAND_REGISTER && whole->operand.value == part->operand.value;
 }
 
 // x - (x & m) is x & ~m, which is how compilers write a remainder.
 static Range subtract(const Ranges *ranges, const Instr *instr, Range a, Range b) {
-    const Value *whole = same_value(ranges, &instr->operands[1]);
-    const Instr *part = value_made_by(same_value(ranges, &instr->operands[2]), OP_AND);
-    int64_t bits;
-    if (whole && part && part->operand_count == 3 && value_constant(&part->operands[2], &bits) &&
-        same_value(ranges, &part->operands[1]) == whole) {
-        bits = ~sign_extend(bits, type_bits(instr->mnemonic->type));
-        return mask(a, between(bits, bits, 0));
-    }
+    AffineScope scope = scope_of(ranges);
+    Affine sum = affine_begin(&scope, &instr->operands[0], type_bits(instr->mnemonic->type));
+    for (unsigned step = 0; step < LONGEST_REMAINDER && affine_open(&scope, &sum); step++)
+        for (unsigned i = 0; i < 2 && sum.count == 2 && !sum.constant; i++)
+            if (takes_part_from_whole(&sum.terms[i], &sum.terms[1 - i])) {
+                int64_t kept = (int64_t)~sum.terms[1 - i].mask;
+                return mask(range_of(ranges, &sum.terms[i].operand, sum.bits),
+                            between(kept, kept, 0));
+            }
     return add(a, multiply(b, between(-1, -1, 0)));
 }
 
 static Range insert_field(const Range *in, unsigned bits) {
-    Range low_bits = is_constant(in[2]) ? power_of_two(in[2].min) : unknown;
+    Range scale = is_constant(in[2]) ? power_of_two(in[2].min) : unknown;
     bool fills_top = is_constant(in[3]) && in[3].min < 256 && in[2].min + in[3].min >= bits;
-    if (!low_bits.known || !fills_top)
+    if (!scale.known || !fills_top)
         return unknown;
-    return add(multiply(in[0], low_bits),
-               mask(in[1], between(low_bits.min - 1, low_bits.min - 1, 0)));
+    return add(multiply(in[0], scale), mask(in[1], between(scale.min - 1, scale.min - 1, 0)));
 }
 
 // A narrower operand as the instruction's type reads it.
@@ -211,6 +207,8 @@ static Range evaluate(const Ranges *ranges, const Instr *instr) {
         return add(in[0], in[1]);
     case OP_SUB:
         return instr->operand_count == 3 ? subtract(ranges, instr, in[0], in[1]) : unknown;
+    case OP_NEG:
+        return multiply(in[0], between(-1, -1, 0));
     case OP_MUL:
         return multiply(in[0], in[1]);
     case OP_MAD:
@@ -242,20 +240,29 @@ typedef struct {
     int64_t step;
 } Induction;
 
-// A merge in a loop's header that starts anywhere and steps by a constant on the one back edge.
+// A recurrence whose step is a constant.
 static bool as_induction(const Ranges *ranges, const Value *merge, Induction *induction) {
-    const Node *header = merge->node;
-    if (merge->kind != VALUE_MERGE || header->predecessor_count != 2 ||
-        header->predecessors[0]->index >= header->index ||
-        !cfg_dominates(header, header->predecessors[1]))
+    AffineScope scope = scope_of(ranges);
+    Recurrence recurrence;
+    if (!affine_recurrence(&scope, merge, &recurrence) || recurrence.step.count)
         return false;
-    Operand next = {.kind = OPERAND_REGISTER, .value = merge->inputs[1]};
-    const Operand *base = value_base(&next, &induction->step);
-    unsigned bits = type_bits(ir_register(ranges->function, merge->reg)->type);
-    induction->step = sign_extend(induction->step, bits);
-    induction->start = ranges->by_value[merge->inputs[0]->id];
-    return base->kind == OPERAND_REGISTER && base->value == merge && induction->step != 0 &&
-           between(induction->step, induction->step, 0).known && bits >= 32;
+    *induction = (Induction){ranges->by_value[recurrence.start->id], recurrence.step.constant};
+    return induction->step != 0 && between(induction->step, induction->step, 0).known &&
+           recurrence.step.bits >= 32;
+}
+
+// Whether the left of a test is an induction of this header plus a constant, and so one itself.
+static bool tests_counter(const Ranges *ranges, const Node *header, const Comparison *test,
+                          Induction *counter) {
+    AffineScope scope = scope_of(ranges);
+    Affine sum = affine_of(&scope, test->left, type_bits(test->type));
+    const AffineTerm *term = sum.terms;
+    if (sum.count != 1 || term->coefficient != 1 || affine_is_masked(term) || term->widened_from ||
+        term->operand.kind != OPERAND_REGISTER || term->operand.value->node != header ||
+        !as_induction(ranges, term->operand.value, counter))
+        return false;
+    counter->start = add(counter->start, between(sum.constant, sum.constant, 0));
+    return true;
 }
 
 // The most times that the back edge is taken; negative if that is not known.
@@ -265,15 +272,14 @@ static int64_t most_repeats(const Ranges *ranges, const Node *header) {
     if (!latch->taken || !latch->fallthrough || latch->taken == latch->fallthrough ||
         !condition_comparison(&latch->last->guard, latch->taken == header->block, &test))
         return -1;
-    int64_t offset;
-    const Operand *counter = value_base(test.left, &offset);
     Induction induction;
-    if (counter->kind != OPERAND_REGISTER || counter->value->node != header ||
-        !as_induction(ranges, counter->value, &induction))
-        return -1;
+    if (!tests_counter(ranges, header, &test, &induction)) {
+        test = condition_swapped(test);
+        if (!tests_counter(ranges, header, &test, &induction))
+            return -1;
+    }
     int64_t number;
-    offset = sign_extend(offset, type_bits(test.type));
-    Range first = add(induction.start, between(offset, offset, 0));
+    Range first = induction.start;
     Operand constant = {.kind = OPERAND_INTEGER};
     if (value_constant(test.right, &number)) {
         constant.number = number;

@@ -1,6 +1,7 @@
 // Starts from "all is uniform" and spreads the exceptions along uses and control dependences.
 #include "ir/analysis/uniformity.h"
 
+#include "ir/analysis/affine.h"
 #include "ir/special.h"
 
 #include <string.h>
@@ -46,20 +47,49 @@ static bool is_special(const Operand *operand, const char *name) {
     return operand->kind == OPERAND_NAME && !strcmp(operand->text, name);
 }
 
-// %tid.x with its lane bits shifted, masked or divided away.
-static bool drops_lane_bits(const Instr *instr) {
+// Whether it is %tid.x plus a multiple of 32 that the warp shares, so that only its lowest five
+// bits differ between lanes. `may_add`: without it, nothing may be added.
+static bool counts_lanes(const Uniformity *uniformity, const Operand *operand, unsigned bits,
+                         bool may_add) {
+    Affine sum = affine_of(&(AffineScope){.function = uniformity->function}, operand, bits);
+    unsigned lanes = 0;
+    for (const AffineTerm *term = sum.terms; term < sum.terms + sum.count; term++)
+        if (term->operand.kind != OPERAND_NAME)
+            return false;
+        else if (term->coefficient == 1 && is_special(&term->operand, "%tid.x"))
+            lanes++;
+        else if (term->coefficient % WARP_SIZE || !uniform_operand(uniformity, &term->operand))
+            return false;
+    return lanes == 1 && sum.constant % WARP_SIZE == 0 &&
+           (may_add || (sum.count == 1 && !sum.constant));
+}
+
+// Whether the instruction shifts, masks or divides away all that differs between lanes.
+static bool drops_lane_bits(const Uniformity *uniformity, const Instr *instr,
+                            const Operand *operand) {
+    Opcode opcode = instr->opcode;
+    Type type = instr->mnemonic->type;
     int64_t number;
-    if (instr->operand_count != 3 || !is_special(&instr->operands[1], "%tid.x") ||
-        !value_constant(&instr->operands[2], &number))
+    if ((opcode != OP_SHR && opcode != OP_AND && opcode != OP_DIV) || !type_is_integer(type) ||
+        instr->operand_count != 3 || (operand->slot != 1 && opcode != OP_AND) ||
+        !value_constant(&instr->operands[3 - operand->slot], &number) ||
+        (opcode == OP_SHR ? (uint32_t)number < WARP_SHIFT : number % WARP_SIZE != 0))
         return false;
-    return (instr->opcode == OP_SHR && number >= WARP_SHIFT) ||
-           ((instr->opcode == OP_AND || instr->opcode == OP_DIV) && number % WARP_SIZE == 0);
+    // A negative quotient is rounded up, which parts a warp's first lane from the rest.
+    return counts_lanes(uniformity, operand, type_bits(type),
+                        opcode != OP_DIV || !type_is_signed(type));
 }
 
 static bool names_whole_warp(const Instr *instr) {
     int64_t mask;
     return value_constant(&instr->operands[instr->operand_count - 1], &mask) &&
            (uint32_t)mask == UINT32_MAX;
+}
+
+// Whether the lanes that take part get one result, whatever each puts in.
+static bool pools_lanes(const Instr *instr) {
+    return opcode_result(instr->opcode) == RESULT_UNIFORM ||
+           (instr->opcode == OP_MATCH && mnemonic_has(instr->mnemonic, "all"));
 }
 
 // Whether the result is the same across the warp whatever `operand` holds.
@@ -72,15 +102,22 @@ static bool hides(const Uniformity *uniformity, const Instr *instr, const Operan
         return false;
     if (instr->opcode == OP_SHFL)
         return operand->slot == 1;
-    return opcode_result(instr->opcode) == RESULT_UNIFORM ||
-           (uniformity->whole_rows && drops_lane_bits(instr));
+    return pools_lanes(instr) ||
+           (uniformity->whole_rows && drops_lane_bits(uniformity, instr, operand));
 }
 
+// Whether all lanes that name one lane get its value. One beyond the clamp would keep its own.
 static bool is_broadcast(const Instr *instr) {
-    int64_t clamp;
-    return instr->opcode == OP_SHFL && (instr->mnemonic->modifiers & MOD_IDX) &&
-           instr->operand_count == 5 && value_constant(&instr->operands[3], &clamp) &&
-           clamp == WARP_SIZE - 1;
+    enum { LANE_BITS = WARP_SIZE - 1, SEGMENT_BITS = LANE_BITS << 8 };
+    if (instr->opcode != OP_SHFL || (~instr->mnemonic->modifiers & (MOD_IDX | MOD_SYNC)))
+        return false;
+    // Counted from the end, since the result may be a pair.
+    const Operand *mask = &instr->operands[instr->operand_count - 1];
+    int64_t clamp, lane;
+    if (!value_constant(mask - 2, &lane))
+        lane = LANE_BITS;
+    return value_constant(mask - 1, &clamp) && !(clamp & SEGMENT_BITS) &&
+           (lane & LANE_BITS) <= (clamp & LANE_BITS);
 }
 
 static bool starts_varying(const Uniformity *uniformity, const Instr *instr) {
@@ -90,8 +127,7 @@ static bool starts_varying(const Uniformity *uniformity, const Instr *instr) {
         return true;
     if (instr->effects & EFFECT_WARP)
         return uniformity->across == ACROSS_BLOCK || !instr->operand_count ||
-               !(opcode_result(instr->opcode) == RESULT_UNIFORM || is_broadcast(instr)) ||
-               !names_whole_warp(instr);
+               !(pools_lanes(instr) || is_broadcast(instr)) || !names_whole_warp(instr);
     Space space = instr->mnemonic->space;
     if (opcode_result(instr->opcode) == RESULT_VARIES ||
         (instr->opcode == OP_LD && (space == SPACE_LOCAL || space == SPACE_GENERIC)))

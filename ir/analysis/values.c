@@ -319,26 +319,3 @@ bool value_depends_on_name(const Value *value, const char *prefix) {
     }
     return false;
 }
-
-const Operand *value_base(const Operand *operand, int64_t *offset) {
-    uint64_t sum = 0;
-    for (unsigned step = 0; step < LONGEST_TRACE; step++) {
-        operand = value_source(operand);
-        const Instr *add = operand_made_by(operand, OP_ADD),
-                    *sub = operand_made_by(operand, OP_SUB);
-        const Instr *instr = add ? add : sub;
-        int64_t number;
-        if (!instr || instr->operand_count != 3 || instr->mnemonic->modifiers ||
-            !type_is_integer(instr->mnemonic->type))
-            break;
-        if (value_constant(&instr->operands[2], &number))
-            operand = &instr->operands[1];
-        else if (add && value_constant(&instr->operands[1], &number))
-            operand = &instr->operands[2];
-        else
-            break;
-        sum += add ? (uint64_t)number : -(uint64_t)number;
-    }
-    *offset = (int64_t)sum;
-    return operand;
-}

@@ -56,5 +56,3 @@ bool value_constant(const Operand *operand, int64_t *number);
 bool value_is_integer_op(const Function *function, const Instr *instr);
 // Whether it is computed, within a few dozen steps, from a name that starts with `prefix`.
 bool value_depends_on_name(const Value *value, const char *prefix);
-// Follows copies and additions of constants; `operand` is the result plus `*offset`.
-const Operand *value_base(const Operand *operand, int64_t *offset);

@@ -4,17 +4,15 @@
 
 enum { MOST_GROUPS = 64, MOST_PARTS = 64, WIDEST_SPAN = 1 << 30 };
 
-// One test: `left`, which is its group's sum plus `offset`, compared with the group's `right`.
+// One test: `left`, which is the left of its group's first test plus `offset`, compared with the
+// group's `right`.
 typedef struct {
     Operand predicate, left;
     int64_t offset;
 } Member;
 
 typedef struct {
-    Sum sum;
-    Operand right;
-    Compare compare;
-    Type type;
+    Comparison first;
     Member lowest, highest;
     GArray *predicates;
 } Group;
@@ -50,13 +48,16 @@ static void add_once(GArray *predicates, Operand predicate) {
     g_array_append_val(predicates, predicate);
 }
 
-static bool join_group(Group *group, const Comparison *test, const Sum *sum, Operand predicate) {
-    if (group->compare != test->compare || group->type != test->type ||
-        !operand_equal(&group->right, test->right) || !sums_differ_by_constant(&group->sum, sum))
+static bool join_as_written(const AffineScope *scope, Group *group, Comparison test,
+                            Operand predicate) {
+    const Comparison *first = &group->first;
+    unsigned bits = type_bits(test.type);
+    Member member = {predicate, *test.left, 0};
+    int64_t between_limits;
+    if (first->compare != test.compare || first->type != test.type ||
+        !affine_distance(scope, test.right, first->right, bits, &between_limits) ||
+        between_limits || !affine_distance(scope, test.left, first->left, bits, &member.offset))
         return false;
-    uint64_t difference = (uint64_t)sum->constant - (uint64_t)group->sum.constant;
-    Member member = {predicate, *test->left,
-                     type_bits(test->type) == 32 ? (int32_t)difference : (int64_t)difference};
     if (member.offset <= -WIDEST_SPAN || member.offset >= WIDEST_SPAN)
         return false;
     if (member.offset < group->lowest.offset)
@@ -67,11 +68,23 @@ static bool join_group(Group *group, const Comparison *test, const Sum *sum, Ope
     return true;
 }
 
+// Which side of a group's tests varies is open until two of them differ.
+static bool join_group(const AffineScope *scope, Group *group, Comparison test, Operand predicate) {
+    for (int turn = 0; turn < 2; turn++) {
+        if (join_as_written(scope, group, test, predicate) ||
+            join_as_written(scope, group, condition_swapped(test), predicate))
+            return true;
+        if (group->lowest.offset != group->highest.offset ||
+            group->first.right->kind != OPERAND_REGISTER)
+            return false;
+        group->first = condition_swapped(group->first);
+        group->lowest.left = group->highest.left = *group->first.left;
+    }
+    return false;
+}
+
 static bool add_comparison(Conjunction *conjunction, Comparison test, Operand predicate) {
-    Slice *slice = conjunction->slice;
-    // What changes from trip to trip has been computed in the slice.
-    if (test.left->kind != OPERAND_REGISTER ||
-        (!slice_definition(slice, *test.left) && slice_definition(slice, *test.right)))
+    if (test.left->kind != OPERAND_REGISTER)
         test = condition_swapped(test);
     if (test.left->kind != OPERAND_REGISTER || type_bits(test.type) < 32)
         return false;
@@ -83,19 +96,13 @@ static bool add_comparison(Conjunction *conjunction, Comparison test, Operand pr
             g_array_append_val(conjunction->zeros, member);
         return is_zero;
     }
-    Sum sum = slice_as_sum(slice, *test.left);
+    AffineScope scope = slice_affine(conjunction->slice);
     for (unsigned i = 0; i < conjunction->groups->len; i++)
-        if (join_group(&g_array_index(conjunction->groups, Group, i), &test, &sum, predicate))
+        if (join_group(&scope, &g_array_index(conjunction->groups, Group, i), test, predicate))
             return true;
     if (conjunction->groups->len == MOST_GROUPS)
         return false;
-    Group group = {sum,
-                   *test.right,
-                   test.compare,
-                   test.type,
-                   member,
-                   member,
-                   g_array_new(FALSE, FALSE, sizeof(Operand))};
+    Group group = {test, member, member, g_array_new(FALSE, FALSE, sizeof(Operand))};
     g_array_append_val(group.predicates, predicate);
     g_array_append_val(conjunction->groups, group);
     return true;
@@ -131,16 +138,16 @@ static Operand build_each(const Builder *builder, const GArray *predicates) {
 static Operand build_group(const Builder *builder, const Group *group) {
     if (group->predicates->len <= 2)
         return build_each(builder, group->predicates);
-    if (group->compare == COMPARE_NE) {
-        Type type = type_bits(group->type) == 64 ? TYPE_U64 : TYPE_U32;
+    if (group->first.compare == COMPARE_NE) {
+        Type type = type_bits(group->first.type) == 64 ? TYPE_U64 : TYPE_U32;
         Operand distance = BUILD_RESULT(builder, type, build_typed(builder, "sub", type),
-                                        group->right, group->lowest.left);
+                                        *group->first.right, group->lowest.left);
         return BUILD_RESULT(builder, TYPE_PRED, build_typed(builder, "setp.gt", type), distance,
                             operand_integer(group->highest.offset - group->lowest.offset));
     }
-    bool is_upper_bound = group->compare == COMPARE_LT || group->compare == COMPARE_LE;
+    bool is_upper_bound = group->first.compare == COMPARE_LT || group->first.compare == COMPARE_LE;
     Operand in_order =
-        BUILD_RESULT(builder, TYPE_PRED, build_typed(builder, "setp.le", group->type),
+        BUILD_RESULT(builder, TYPE_PRED, build_typed(builder, "setp.le", group->first.type),
                      group->lowest.left, group->highest.left);
     return build_and(builder, in_order,
                      is_upper_bound ? group->highest.predicate : group->lowest.predicate);

@@ -2,8 +2,6 @@
 
 #include "ir/analysis/alias.h"
 
-enum { LONGEST_SUM = 64 };
-
 typedef struct {
     Instr *instr;
     unsigned depth, order;
@@ -125,44 +123,15 @@ unsigned slice_depth(Slice *slice, const Instr *instr) {
     return entry_of(slice, instr)->depth;
 }
 
-// Strips copies and added constants.
-static Operand strip_constants(Slice *slice, Operand operand, uint64_t *constant) {
-    for (unsigned step = 0; step < LONGEST_SUM; step++) {
-        if (operand.kind == OPERAND_INTEGER) {
-            *constant += (uint64_t)operand.number;
-            return (Operand){.kind = OPERAND_NONE};
-        }
-        const Instr *instr = slice_definition(slice, operand);
-        if (!instr || !value_is_integer_op(slice->builder.function, instr))
-            break;
-        bool adds = instr->opcode == OP_ADD && instr->operand_count == 3 &&
-                    instr->operands[2].kind == OPERAND_INTEGER;
-        if (!adds && instr->opcode != OP_MOV)
-            break;
-        *constant += adds ? (uint64_t)instr->operands[2].number : 0;
-        operand = instr->operands[1];
-    }
-    return operand_plain(operand);
+static const Instr *definition_in(void *slice, const Operand *operand) {
+    return slice_definition(slice, *operand);
 }
 
-Sum slice_as_sum(Slice *slice, Operand operand) {
-    uint64_t constant = 0;
-    if (operand.form == FORM_ADDRESS && operand.kind != OPERAND_INTEGER) {
-        constant = (uint64_t)operand.number;
-        operand.number = 0;
-    }
-    Sum sum = {.terms = {strip_constants(slice, operand, &constant)}};
-    const Instr *instr = slice_definition(slice, sum.terms[0]);
-    if (instr && instr->opcode == OP_ADD && instr->operand_count == 3 &&
-        value_is_integer_op(slice->builder.function, instr))
-        for (int i = 0; i < 2; i++)
-            sum.terms[i] = strip_constants(slice, instr->operands[i + 1], &constant);
-    sum.constant = (int64_t)constant;
-    return sum;
-}
-
-bool sums_differ_by_constant(const Sum *a, const Sum *b) {
-    return operand_equal(&a->terms[0], &b->terms[0]) && operand_equal(&a->terms[1], &b->terms[1]);
+AffineScope slice_affine(Slice *slice) {
+    return (AffineScope){.function = slice->builder.function,
+                         .definition = definition_in,
+                         .data = slice,
+                         .by_register = true};
 }
 
 // Like BUILD_RESULT, but shared with an equal instruction.
@@ -184,11 +153,11 @@ static Operand low_word(Slice *slice, Operand address) {
 
 // They overlap only if a - b lies in (-a_bytes, b_bytes), and then its low word does too.
 Operand slice_apart(Slice *slice, Operand a, int64_t a_bytes, Operand b, int64_t b_bytes) {
-    Sum x = slice_as_sum(slice, a), y = slice_as_sum(slice, b);
+    AffineScope scope = slice_affine(slice);
     uint32_t overlapping = (uint32_t)(a_bytes + b_bytes - 1);
-    if (sums_differ_by_constant(&x, &y))
-        return operand_integer((uint32_t)((uint64_t)x.constant - (uint64_t)y.constant +
-                                          (uint64_t)a_bytes - 1) >= overlapping);
+    int64_t gap;
+    if (affine_address_distance(&scope, &a, &b, &gap))
+        return operand_integer((uint32_t)((uint64_t)gap + (uint64_t)a_bytes - 1) >= overlapping);
     if (a.kind != OPERAND_REGISTER || b.kind != OPERAND_REGISTER)
         return (Operand){.kind = OPERAND_NONE};
     Operand words[] = {low_word(slice, a), low_word(slice, b)};

@@ -2,6 +2,7 @@
 // instruction, so equal instructions are shared and unused ones are dropped.
 #pragma once
 
+#include "ir/analysis/affine.h"
 #include "ir/build.h"
 
 typedef struct Slice Slice;
@@ -17,13 +18,8 @@ const Instr *slice_definition(Slice *slice, Operand operand);
 // How many loads an instruction waits for, one after another.
 unsigned slice_depth(Slice *slice, const Instr *instr);
 
-// A sum of at most two registers or names and a constant.
-typedef struct {
-    Operand terms[2]; // OPERAND_NONE where unused
-    int64_t constant;
-} Sum;
-Sum slice_as_sum(Slice *slice, Operand operand);
-bool sums_differ_by_constant(const Sum *a, const Sum *b);
+// For reading its registers as sums of those that come from outside.
+AffineScope slice_affine(Slice *slice);
 // A predicate, perhaps constant, that implies that two accesses at these [addresses] share no
 // byte. OPERAND_NONE if there is no telling.
 Operand slice_apart(Slice *slice, Operand a, int64_t a_bytes, Operand b, int64_t b_bytes);
