@@ -94,6 +94,7 @@ Block *ir_block_split(Function *function, Block *block, Instr *at) {
     Block *tail = ir_block_new(function, block);
     tail->rare = block->rare;
     tail->unrolled = block->unrolled;
+    tail->copied = block->copied;
     tail->fallback = block->fallback;
     tail->taken = block->taken;
     tail->fallthrough = block->fallthrough;

@@ -119,6 +119,7 @@ struct Block {
     bool nounroll;
     bool rare;     // PTXOPT_UNLIKELY says so
     bool unrolled; // by the unroll pass, for the sake of its loads
+    bool copied;   // by a pass, so that it may be simplified
     bool fallback; // the original code beside a faster copy: passes leave it alone
 };
 

@@ -3,15 +3,18 @@ librewriter_la_SOURCES += \
 	ir/analysis/alias.c ir/analysis/alias.h \
 	ir/analysis/analyses.c ir/analysis/analyses.h \
 	ir/analysis/cfg.c ir/analysis/cfg.h \
+	ir/analysis/computations.c ir/analysis/computations.h \
 	ir/analysis/condition.c ir/analysis/condition.h \
 	ir/analysis/cycles.c ir/analysis/cycles.h \
 	ir/analysis/dominators.c ir/analysis/dominators.h \
+	ir/analysis/float_inputs.c ir/analysis/float_inputs.h \
 	ir/analysis/floats.c ir/analysis/floats.h \
 	ir/analysis/foldable.c ir/analysis/foldable.h \
 	ir/analysis/grid.c ir/analysis/grid.h \
 	ir/analysis/integers.h \
 	ir/analysis/invariance.c ir/analysis/invariance.h \
 	ir/analysis/liveness.c ir/analysis/liveness.h \
+	ir/analysis/premises.c ir/analysis/premises.h \
 	ir/analysis/ranges.c ir/analysis/ranges.h \
 	ir/analysis/spread.c ir/analysis/spread.h \
 	ir/analysis/traits.c ir/analysis/traits.h \
@@ -41,6 +44,8 @@ librewriter_la_SOURCES += \
 	ir/transform/reason.c ir/transform/reason.h \
 	ir/transform/reasons.def \
 	ir/transform/region.c ir/transform/region.h \
+	ir/transform/rules.c ir/transform/rules.def ir/transform/rules.h \
+	ir/transform/simplify.c ir/transform/simplify.h \
 	ir/transform/slice.c ir/transform/slice.h \
 	ir/transform/version.c ir/transform/version.h \
 	ir/transform/warp.c ir/transform/warp.h \

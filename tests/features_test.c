@@ -54,6 +54,7 @@ static const char *const samples[] = {
     "or.pred %p, %p, !%p;",
     "selp.b64 %d, %d, %d, !%p;",
     "setp.ge.f32 %p, %r, %r;",
+    "shl.b32 %r, %r, 1;",
     "shr.u32 %r, %r, 31;",
     "sub.u64 %d, %d, %d;",
     "xor.b16 %h, %h, %h;",

@@ -140,18 +140,23 @@ static bool add_operand(const AffineScope *scope, Affine *sum, const Operand *op
     return add_term(sum, term_of(scope, operand, coefficient, mask));
 }
 
-// Whether the sum, with its terms read as signed numbers, stays within what `type` can hold.
-static bool never_wraps(const AffineScope *scope, const Affine *sum, Type type) {
-    int64_t min = sum->constant, max = sum->constant;
+bool affine_bounds(const AffineScope *scope, const Affine *sum, int64_t *min, int64_t *max) {
+    *min = *max = sum->constant;
     for (const AffineTerm *term = sum->terms; term < sum->terms + sum->count; term++) {
         Range range = range_in(scope, &term->operand, sum->bits);
         int64_t factor = (int64_t)term->coefficient;
         if (!range.known || affine_is_masked(term) || term->widened_from ||
-            __builtin_add_overflow(min, factor * (factor < 0 ? range.max : range.min), &min) ||
-            __builtin_add_overflow(max, factor * (factor < 0 ? range.min : range.max), &max))
+            __builtin_add_overflow(*min, factor * (factor < 0 ? range.max : range.min), min) ||
+            __builtin_add_overflow(*max, factor * (factor < 0 ? range.min : range.max), max))
             return false;
     }
-    return type_extend(type, min) == min && type_extend(type, max) == max;
+    return true;
+}
+
+static bool never_wraps(const AffineScope *scope, const Affine *sum, Type type) {
+    int64_t min, max;
+    return affine_bounds(scope, sum, &min, &max) && type_extend(type, min) == min &&
+           type_extend(type, max) == max;
 }
 
 // Extension distributes over a sum only as far as that cannot wrap round.
@@ -168,12 +173,10 @@ static bool add_widened(const AffineScope *scope, Affine *sum, const Operand *op
          step++)
         if (never_wraps(scope, &narrow, type))
             exact = narrow;
-    Type as_signed = type_bits(type) == 32 ? TYPE_S32 : TYPE_S16;
-    Type as_unsigned = type_bits(type) == 32 ? TYPE_U32 : TYPE_U16;
     if (!distributes && operand->kind == OPERAND_SYMBOL)
         return false;
     for (AffineTerm *term = exact.terms; term < exact.terms + exact.count; term++) {
-        term->widened_from = distributes || type_is_signed(type) ? as_signed : as_unsigned;
+        term->widened_from = distributes ? signed_type(exact.bits) : type;
         term->is_final = true;
     }
     return affine_add(sum, &exact, (int64_t)coefficient);

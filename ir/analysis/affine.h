@@ -51,6 +51,9 @@ bool affine_add(Affine *sum, const Affine *other, int64_t factor);
 // Whether `a` is `factor` times `b` plus a constant, which is then `*offset`.
 bool affine_is_offset(const Affine *a, const Affine *b, int64_t factor, int64_t *offset);
 
+// The least and the greatest that the sum would be if it did not wrap round; false if not known.
+bool affine_bounds(const AffineScope *scope, const Affine *sum, int64_t *min, int64_t *max);
+
 // Whether a - b is a constant. Values of a loop are taken to be those of one trip.
 bool affine_distance(const AffineScope *scope, const Operand *a, const Operand *b, unsigned bits,
                      int64_t *distance);

@@ -9,6 +9,13 @@ typedef struct {
 } Frame;
 
 // Branch targets are visited first, so that the order stays close to the text's.
+// The next block in the layout is visited last, and so comes first, whatever a branch's sense.
+static Block *successor_to_visit(const Block *block, Block *const *edge) {
+    if (!block->taken || block->taken != block->next || !block->fallthrough)
+        return *edge;
+    return edge == &block->taken ? block->fallthrough : block->taken;
+}
+
 static void order_blocks(Cfg *cfg, const Function *function) {
     g_autofree bool *seen = g_new0(bool, function->block_limit);
     g_autofree Frame *stack = g_new(Frame, function->block_limit);
@@ -19,12 +26,13 @@ static void order_blocks(Cfg *cfg, const Function *function) {
     while (depth) {
         Frame *top = &stack[depth - 1];
         top->edge = ir_next_edge(top->block, top->edge);
-        if (!top->edge) {
+        Block *next = top->edge ? successor_to_visit(top->block, top->edge) : NULL;
+        if (!next) {
             g_ptr_array_add(finished, top->block);
             depth--;
-        } else if (!seen[(*top->edge)->id]) {
-            seen[(*top->edge)->id] = true;
-            stack[depth++] = (Frame){*top->edge, NULL};
+        } else if (!seen[next->id]) {
+            seen[next->id] = true;
+            stack[depth++] = (Frame){next, NULL};
         }
     }
     cfg->count = finished->len;
@@ -67,12 +75,15 @@ static void find_dominators(Cfg *cfg, const GArray *edges) {
     }
     // A dominator comes first in the order, and hands out numbers to its children.
     cfg->nodes[0].leave = 1;
+    cfg->preorder = ARENA_NEW(&cfg->arena, Node *, cfg->count);
+    cfg->preorder[0] = cfg->nodes;
     for (unsigned i = 1; i < cfg->count; i++) {
         Node *node = &cfg->nodes[i];
         node->dominator = &cfg->nodes[dominator[i]];
         node->enter = node->dominator->leave;
         node->dominator->leave += size[i];
         node->leave = node->enter + 1;
+        cfg->preorder[node->enter] = node;
     }
 }
 

@@ -28,7 +28,8 @@ struct Loop {
 typedef struct {
     struct obstack arena;
     unsigned count;
-    Node *nodes; // the reachable blocks, in reverse postorder
+    Node *nodes;     // the reachable blocks, in reverse postorder
+    Node **preorder; // of the dominator tree: by Node.enter
     Node **by_id;
     unsigned id_limit;
     GPtrArray *loops;

@@ -17,3 +17,8 @@ static inline int64_t type_extend(Type type, int64_t number) {
     return type_is_signed(type) ? sign_extend(number, type_bits(type))
                                 : (int64_t)((uint64_t)number & low_bits(type_bits(type)));
 }
+
+// Of 16, 32 or 64 bits.
+static inline Type signed_type(unsigned bits) {
+    return bits == 16 ? TYPE_S16 : bits == 32 ? TYPE_S32 : TYPE_S64;
+}

@@ -197,11 +197,8 @@ static void feed_merges(Numbering *numbering, const Node *node, const Node *succ
 static void number_blocks(Numbering *numbering) {
     const Cfg *cfg = numbering->cfg;
     GArray *undo = numbering->undo;
-    const Node **preorder = ARENA_NEW(&numbering->scratch, const Node *, cfg->count);
-    for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
-        preorder[node->enter] = node;
     for (unsigned i = 0; i < cfg->count; i++) {
-        const Node *node = preorder[i];
+        const Node *node = cfg->preorder[i];
         for (; undo->len; g_array_set_size(undo, undo->len - 1)) {
             const Undo *last = &g_array_index(undo, Undo, undo->len - 1);
             if (cfg_dominates(last->scope, node))

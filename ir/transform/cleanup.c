@@ -1,10 +1,10 @@
 #include "ir/transform/cleanup.h"
 
-#include "ir/analysis/condition.h"
 #include "ir/analysis/liveness.h"
 #include "ir/build.h"
+#include "ir/transform/simplify.h"
 
-enum { LONGEST_FORWARD = 16 };
+enum { LONGEST_FORWARD = 16, MOST_ROUNDS = 3 };
 
 // Where an edge leads once empty blocks are passed over.
 static Block *forward(Block *block) {
@@ -47,6 +47,7 @@ static void absorb(Function *function, Block *block, Block *next) {
         ir_remove(instr);
         ir_insert(block, NULL, instr);
     }
+    block->copied |= next->copied;
     block->taken = next->taken;
     block->fallthrough = next->fallthrough;
     block->table = next->table;
@@ -85,18 +86,6 @@ static void tidy_blocks(Analyses *analyses) {
     analyses_drop(analyses);
 }
 
-static bool fold_branch(Block *block) {
-    if (!block->taken || ir_is_fragile(block->last))
-        return false;
-    bool sense = true;
-    const Instr *move = value_made_by(condition_root(&block->last->guard, &sense), OP_MOV);
-    int64_t number;
-    if (!move || move->operand_count != 2 || !value_constant(&move->operands[1], &number))
-        return false;
-    build_jump(block, (number != 0) == sense ? block->taken : block->fallthrough);
-    return true;
-}
-
 // Says whether the blocks need tidying again.
 static bool remove_dead_code(Analyses *analyses) {
     analyses_values(analyses);
@@ -110,17 +99,30 @@ static bool remove_dead_code(Analyses *analyses) {
                 removed = true;
                 untidy |= !block->first;
             }
-        untidy |= fold_branch(block);
     }
     if (removed)
         analyses_drop(analyses);
     return untidy;
 }
 
-void cleanup(Analyses *analyses) {
-    tidy_blocks(analyses);
+static void sweep(Analyses *analyses) {
     if (remove_dead_code(analyses))
         tidy_blocks(analyses);
+}
+
+void cleanup(Analyses *analyses) {
+    tidy_blocks(analyses);
+    // Dead code goes first, so that the simplifier sees which instruction opens a loop.
+    sweep(analyses);
+    // A folded branch takes merges away, which lets more be seen.
+    Simplified change = SIMPLIFIED_EDGES;
+    for (unsigned round = 0; round < MOST_ROUNDS && change == SIMPLIFIED_EDGES; round++) {
+        change = simplify(analyses);
+        if (change == SIMPLIFIED_EDGES)
+            tidy_blocks(analyses);
+        if (change)
+            sweep(analyses);
+    }
 }
 
 static void renumber(const Function *function, GArray *kept, RegId *new_ids, Operand *operand) {

@@ -1,5 +1,6 @@
 // The form in which passes find a function, restored after each change:
 //  - no dead instructions, unreachable blocks, constant branches or unguarded bra;
+//  - integers and predicates are simplified as simplify.h says;
 //  - straight runs are single blocks, except that fences stand in blocks of their own.
 #pragma once
 

@@ -60,6 +60,7 @@ Version version_copy(Function *function, Version version, Block *after) {
         made->fallthrough = block->fallthrough;
         made->rare = block->rare;
         made->unrolled = block->unrolled;
+        made->copied = true;
         made->fallback = block->fallback;
         FOR_EACH_INSTR (instr, block)
             ir_insert(made, NULL, ir_instr_copy(function, instr));
