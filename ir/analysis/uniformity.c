@@ -47,18 +47,18 @@ static bool is_special(const Operand *operand, const char *name) {
     return operand->kind == OPERAND_NAME && !strcmp(operand->text, name);
 }
 
-// Whether it is %tid.x plus a multiple of 32 that the warp shares, so that only its lowest five
-// bits differ between lanes. `may_add`: without it, nothing may be added.
+// Whether it is %tid.x or, with `may_add`, that plus a multiple of 32 which the warp shares. Only
+// its lowest five bits then differ between lanes.
 static bool counts_lanes(const Uniformity *uniformity, const Operand *operand, unsigned bits,
                          bool may_add) {
     Affine sum = affine_of(&(AffineScope){.function = uniformity->function}, operand, bits);
     unsigned lanes = 0;
     for (const AffineTerm *term = sum.terms; term < sum.terms + sum.count; term++)
-        if (term->operand.kind != OPERAND_NAME)
-            return false;
-        else if (term->coefficient == 1 && is_special(&term->operand, "%tid.x"))
+        if (term->coefficient == 1 && term->operand.kind == OPERAND_NAME &&
+            is_special(&term->operand, "%tid.x"))
             lanes++;
-        else if (term->coefficient % WARP_SIZE || !uniform_operand(uniformity, &term->operand))
+        else if (term->operand.kind != OPERAND_NAME || term->coefficient % WARP_SIZE ||
+                 !uniform_operand(uniformity, &term->operand))
             return false;
     return lanes == 1 && sum.constant % WARP_SIZE == 0 &&
            (may_add || (sum.count == 1 && !sum.constant));
