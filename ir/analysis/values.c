@@ -197,11 +197,8 @@ static void feed_merges(Numbering *numbering, const Node *node, const Node *succ
 static void number_blocks(Numbering *numbering) {
     const Cfg *cfg = numbering->cfg;
     GArray *undo = numbering->undo;
-    const Node **preorder = ARENA_NEW(&numbering->scratch, const Node *, cfg->count);
-    for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
-        preorder[node->enter] = node;
     for (unsigned i = 0; i < cfg->count; i++) {
-        const Node *node = preorder[i];
+        const Node *node = cfg->preorder[i];
         for (; undo->len; g_array_set_size(undo, undo->len - 1)) {
             const Undo *last = &g_array_index(undo, Undo, undo->len - 1);
             if (cfg_dominates(last->scope, node))
@@ -318,27 +315,4 @@ bool value_depends_on_name(const Value *value, const char *prefix) {
                 return true;
     }
     return false;
-}
-
-const Operand *value_base(const Operand *operand, int64_t *offset) {
-    uint64_t sum = 0;
-    for (unsigned step = 0; step < LONGEST_TRACE; step++) {
-        operand = value_source(operand);
-        const Instr *add = operand_made_by(operand, OP_ADD),
-                    *sub = operand_made_by(operand, OP_SUB);
-        const Instr *instr = add ? add : sub;
-        int64_t number;
-        if (!instr || instr->operand_count != 3 || instr->mnemonic->modifiers ||
-            !type_is_integer(instr->mnemonic->type))
-            break;
-        if (value_constant(&instr->operands[2], &number))
-            operand = &instr->operands[1];
-        else if (add && value_constant(&instr->operands[1], &number))
-            operand = &instr->operands[2];
-        else
-            break;
-        sum += add ? (uint64_t)number : -(uint64_t)number;
-    }
-    *offset = (int64_t)sum;
-    return operand;
 }
