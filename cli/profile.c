@@ -65,7 +65,7 @@ static void add_kernel(GString *out, const Subject *subject, const KernelProfile
                              : "  no conditional branch\n");
     FOR_EACH_BLOCK (block, subject->kernel) {
         const Instr *last = block->last;
-        const BranchCount *branch = last ? kernel_profile_branch(profile, last->ordinal) : NULL;
+        const BranchCount *branch = last ? branch_count_at(profile->branches, last->ordinal) : NULL;
         if (branch)
             add_branch(out, branch, source_position(lines, last->location, last->offset));
     }

@@ -80,6 +80,8 @@ static bool set_value(PtxoptOptions *options, const char *name, const char *valu
         append(&options->settings->kernels, value);
     else if (strcmp(name, "tuning") == 0)
         tuning_read(options->settings->tuning, value, &options->error);
+    else if (strcmp(name, "profile") == 0)
+        settings_read_profile(options->settings, value, &options->error);
     else
         return false;
     return true;

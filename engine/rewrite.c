@@ -60,6 +60,8 @@ static void add_work(Run *run, const Plan *default_plan) {
             continue;
         const Plan *measured =
             options->plan_for ? options->plan_for(function, options->data) : NULL;
+        const KernelProfile *profile =
+            options->profiles ? profile_find(options->profiles, function) : NULL;
         Work work = {
             .function = function,
             .plan = measured ? measured : default_plan,
@@ -68,6 +70,8 @@ static void add_work(Run *run, const Plan *default_plan) {
                         .terse = options->terse,
                         .unvetted = options->no_ptxas,
                         .asks_occupancy = options->asks_occupancy,
+                        .sm = options->sm,
+                        .branches = profile ? profile->branches : NULL,
                         .build_limits_registers = ptxas_limits_registers(options->ptxas),
                         .microseconds = run->rewrite->microseconds},
             .rewrites_left = left,
@@ -130,7 +134,22 @@ static bool measure_originals(Run *run, const GPtrArray *kernels, GError **error
     return true;
 }
 
-// A rewrite that fails is tried under a register cap, and then with more caution.
+// Gives up as little as may cure the rewrite's need of registers. False if nothing is left to try.
+static bool scale_back(Work *work, Reason reason) {
+    OptimiseOptions *options = &work->options;
+    if (reason == REASON_SPILLS && !options->needs_room && !options->caution) {
+        options->needs_room = true;
+        return true;
+    }
+    options->no_lookahead =
+        !options->no_lookahead && plan_uses(work->report.outcome->plan, pass_named("prefetch"));
+    if (options->no_lookahead)
+        return true;
+    options->needs_room = false;
+    return options->caution++ < MOST_CAUTION;
+}
+
+// A rewrite that breaks a launch is tried under a register cap.
 static void act_on_verdict(Run *run, Work *work) {
     const Examination *examination = &work->examination;
     Reason reason = examination->reason;
@@ -145,9 +164,7 @@ static void act_on_verdict(Run *run, Work *work) {
     } else if (breaks_launch && (learn_registers(run, work) || !work->options.cap_registers)) {
         work->options.cap_registers = true;
         optimise(run, work);
-    } else if (examination->priced && reason != REASON_UNKNOWN_FUSION &&
-               work->options.caution < MOST_CAUTION) {
-        work->options.caution++;
+    } else if (examination->priced && reason != REASON_UNKNOWN_FUSION && scale_back(work, reason)) {
         optimise(run, work);
     } else {
         abandon(work, reason);

@@ -1,6 +1,7 @@
 // Module to text: chooses each function's plan, applies it and has ptxas vet the result.
 #pragma once
 
+#include "engine/formats/profile.h"
 #include "engine/vet.h"
 
 typedef struct {
@@ -8,15 +9,17 @@ typedef struct {
     bool force;
     bool reprint;
     bool verify_each;
-    bool terse;              // the remarks will not be shown, and may be incomplete
-    long bisect;             // the most rewrites to make; negative for no limit
-    const Pass *print_after; // may be NULL
-    const Ptxas *ptxas;      // NULL: there is none, so nothing is rewritten
-    bool no_ptxas;           // ask nothing, and make only the rewrites that are safe unasked
-    bool no_jit;             // no driver will compile the PTX for another GPU
-    bool asks_occupancy;     // the program may ask how many blocks fit
-    Vetter *vetter;          // of this module and ptxas, for its memory; may be NULL
-    bool report_all;         // ask ptxas about unchanged kernels too
+    bool terse;                // the remarks will not be shown, and may be incomplete
+    long bisect;               // the most rewrites to make; negative for no limit
+    const Pass *print_after;   // may be NULL
+    const Ptxas *ptxas;        // NULL: there is none, so nothing is rewritten
+    bool no_ptxas;             // ask nothing, and make only the rewrites that are safe unasked
+    bool no_jit;               // no driver will compile the PTX for another GPU
+    bool asks_occupancy;       // the program may ask how many blocks fit
+    unsigned sm;               // the GPU to price rewrites for; 0 stands for the module's target
+    const GPtrArray *profiles; // KernelProfile; may be NULL
+    Vetter *vetter;            // of this module and ptxas, for its memory; may be NULL
+    bool report_all;           // ask ptxas about unchanged kernels too
     // Both may be NULL. `plan_for` gives a measured plan, or NULL for the default one.
     bool (*wanted)(const Function *function, void *data);
     const Plan *(*plan_for)(const Function *function, void *data);

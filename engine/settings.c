@@ -1,11 +1,13 @@
 #include "engine/settings.h"
 
+#include "engine/gpus.h"
 #include "engine/names.h"
 
 Settings *settings_new(void) {
     Settings *settings = g_new0(Settings, 1);
     settings->options = REWRITE_DEFAULTS;
     settings->tuning = tuning_new();
+    settings->profiles = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_profile_free);
     return settings;
 }
 
@@ -15,6 +17,7 @@ void settings_free(Settings *settings) {
     g_strfreev(settings->kernels);
     g_free(settings->arch);
     tuning_free(settings->tuning);
+    g_ptr_array_unref(settings->profiles);
     g_free(settings);
 }
 
@@ -30,6 +33,13 @@ bool settings_read_passes(const char *list, PassSet *set, GError **error) {
         *set |= named;
     }
     return true;
+}
+
+bool settings_read_profile(Settings *settings, const char *path, GError **error) {
+    GPtrArray *profiles = profile_read(path, error);
+    if (profiles)
+        g_ptr_array_extend_and_steal(settings->profiles, profiles);
+    return profiles;
 }
 
 bool settings_check_arch(const char *arch, GError **error) {
@@ -57,6 +67,13 @@ static void note_unmatched_files(const Tuning *tuning, const Module *module,
                                                  module->path, path));
 }
 
+static bool has_stale_profile(const GPtrArray *profiles, const Function *function) {
+    FOR_EACH_IN (KernelProfile, profile, profiles)
+        if (g_str_equal(profile->name, function->name))
+            return !profile_find(profiles, function);
+    return false;
+}
+
 Rewrite *settings_rewrite(const Settings *settings, const Module *module, const Ptxas *ptxas) {
     const char *arch = ptxas && ptxas->arch ? ptxas->arch : settings->arch;
     g_autoptr(GHashTable) plans = g_hash_table_new(NULL, NULL);
@@ -75,10 +92,16 @@ Rewrite *settings_rewrite(const Settings *settings, const Module *module, const 
         g_hash_table_insert(plans, function, (Plan *)plan);
         if (notice)
             g_ptr_array_add(notices, g_strdup_printf("%s: note: %s", module->path, notice));
+        if (has_stale_profile(settings->profiles, function))
+            g_ptr_array_add(
+                notices, g_strdup_printf("%s: note: the profile of %s is stale: the code differs",
+                                         module->path, function->name));
     }
 
     RewriteOptions options = settings->options;
     options.ptxas = ptxas;
+    options.sm = arch ? gpus_number(arch) : 0;
+    options.profiles = settings->profiles;
     options.wanted = is_wanted;
     options.plan_for = measured_plan;
     options.data = plans;

@@ -9,6 +9,7 @@ typedef struct {
     char **kernels;         // globs; NULL means all
     char *arch;             // NULL: ptxas's, or else the module's
     Tuning *tuning;
+    GPtrArray *profiles; // KernelProfile
 } Settings;
 
 Settings *settings_new(void);
@@ -17,6 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)
 
 // Adds the passes of a list such as "if-convert,strip-mma" to `set`.
 bool settings_read_passes(const char *list, PassSet *set, GError **error);
+bool settings_read_profile(Settings *settings, const char *path, GError **error);
 bool settings_check_arch(const char *arch, GError **error);
 
 // `ptxas` is NULL if there is none. What is amiss with tuning files and their entries joins the

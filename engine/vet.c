@@ -2,8 +2,7 @@
 
 #include "engine/gpus.h"
 
-// With this many warps resident, more loads in flight are worth more than more warps.
-enum { ENOUGH_WARPS = 32, MOST_RUNS_AT_ONCE = 8 };
+enum { MOST_RUNS_AT_ONCE = 8 };
 
 typedef struct {
     char *arch;
@@ -166,12 +165,9 @@ bool vetter_measure(Vetter *vetter, const GPtrArray *kernels, bool everywhere, G
 static Reason check_price(const Outcome *outcome, unsigned sm, Resources before, Resources after) {
     if (after.spill_bytes > before.spill_bytes)
         return REASON_SPILLS;
-    unsigned wanted = occupancy_warps(outcome->original, sm, before);
-    if (outcome->occupancy == OCCUPANCY_EARNED)
-        wanted = MIN(wanted, ENOUGH_WARPS);
-    if (occupancy_warps(outcome->original, sm, after) < wanted)
-        return REASON_OCCUPANCY;
-    return LEGAL;
+    unsigned had = occupancy_warps(outcome->original, sm, before);
+    unsigned has = occupancy_warps(outcome->original, sm, after);
+    return has < had && !forecast_holds(&outcome->forecast, had, has) ? REASON_OCCUPANCY : LEGAL;
 }
 
 Reason vet_assay(const Outcome *outcome, unsigned sm, const Assay *before, const Assay *after,

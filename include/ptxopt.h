@@ -28,8 +28,8 @@ PTXOPT_API PtxoptOptions *ptxopt_options_new(void);
 PTXOPT_API void ptxopt_options_free(PtxoptOptions *options);
 
 // Sets an option, named as on the command line but without the dashes:
-//   "arch", "ptxas", "ptxas-option", "passes", "disable", "kernel", "tuning"  take a value;
-//   "no-ptxas", "no-jit", "asks-occupancy", "force", "remarks"                take NULL.
+//   "arch", "ptxas", "ptxas-option", "passes", "disable", "kernel", "tuning" and "profile" take a
+//   value; "no-ptxas", "no-jit", "asks-occupancy", "force" and "remarks" take NULL.
 // Returns NULL, or a message that lives until the next call with these options.
 PTXOPT_API const char *ptxopt_options_set(PtxoptOptions *options, const char *name,
                                           const char *value);

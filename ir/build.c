@@ -179,5 +179,6 @@ void build_jump(Block *block, Block *target) {
     if (block->taken)
         ir_remove(block->last);
     block->taken = NULL;
+    block->facts = NULL;
     block->fallthrough = target;
 }

@@ -100,6 +100,7 @@ Block *ir_block_split(Function *function, Block *block, Instr *at) {
     tail->fallthrough = block->fallthrough;
     tail->table = block->table;
     tail->table_size = block->table_size;
+    tail->facts = g_steal_pointer(&block->facts);
     block->taken = NULL;
     block->fallthrough = tail;
     block->table = NULL;
@@ -111,6 +112,24 @@ Block *ir_block_split(Function *function, Block *block, Instr *at) {
         at = next;
     }
     return tail;
+}
+
+void ir_move_trip_marks(Block *from, Block *to) {
+    for (TripMark *mark = from->trips; mark < from->trips + MOST_TRIP_MARKS && mark->count;
+         mark++) {
+        TripMark *slot = to->trips;
+        while (slot->count && slot->loop != mark->loop && slot + 1 < to->trips + MOST_TRIP_MARKS)
+            slot++;
+        *slot = (TripMark){mark->loop, mark->count + (slot->loop == mark->loop ? slot->count : 0)};
+        mark->count = 0;
+    }
+}
+
+unsigned ir_trips_begun(const Block *block) {
+    unsigned count = 0;
+    for (unsigned i = 0; i < MOST_TRIP_MARKS && block->trips[i].count; i++)
+        count = block->trips[i].count;
+    return count;
 }
 
 Instr *ir_terminator(const Block *block) {

@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <obstack.h>
 
+#include "ir/facts.h"
 #include "ir/mnemonic.h"
 
 typedef struct Block Block;
@@ -85,10 +86,9 @@ typedef struct Location {
 } Location;
 
 typedef enum {
-    INSTR_UNIFORM = 1 << 0,  // PTXOPT_UNIFORM: the result is the same across the warp
-    INSTR_FRAGILE = 1 << 1,  // changing it could change which float operations ptxas fuses
-    INSTR_DISPATCH = 1 << 2, // a branch with which a pass chooses between copies of a region
-    INSTR_ADDED = 1 << 3,    // neither an instruction of the source nor a copy of one
+    INSTR_UNIFORM = 1 << 0, // PTXOPT_UNIFORM: the result is the same across the warp
+    INSTR_FRAGILE = 1 << 1, // changing it could change which float operations ptxas fuses
+    INSTR_ADDED = 1 << 2,   // neither an instruction of the source nor a copy of one
 } InstrFlag;
 
 typedef struct Instr {
@@ -114,6 +114,8 @@ struct Block {
     Block **table;          // the targets of a last brx.idx
     const char *label;      // may be NULL
     const char *pragmas;    // the .pragma lines that open the block; may be NULL
+    const FactList *facts;  // if the last bra chooses between copies of a region
+    TripMark trips[MOST_TRIP_MARKS];
     uint32_t table_size;
     uint32_t id; // below Function.block_limit
     bool nounroll;
@@ -200,6 +202,10 @@ Block *ir_block_new(Function *function, Block *after);
 void ir_block_remove(Function *function, Block *block);
 // Moves `at` and all after it (nothing, if `at` is NULL) to a new block that `block` falls into.
 Block *ir_block_split(Function *function, Block *block, Instr *at);
+// `to` then begins the trips that `from` did, after its own.
+void ir_move_trip_marks(Block *from, Block *to);
+// Of the innermost loop that it begins any of.
+unsigned ir_trips_begun(const Block *block);
 Instr *ir_terminator(const Block *block); // may be NULL
 
 // Works out which operands are written, and the effects. The result is in no block.

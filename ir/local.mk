@@ -23,6 +23,7 @@ librewriter_la_SOURCES += \
 	ir/analysis/waits.c ir/analysis/waits.h \
 	ir/arena.c ir/arena.h \
 	ir/build.c ir/build.h \
+	ir/facts.h \
 	ir/features.c ir/features.def ir/features.h \
 	ir/function.c \
 	ir/fusion/fence.c ir/fusion/fence.h \
@@ -39,14 +40,16 @@ librewriter_la_SOURCES += \
 	ir/source.c ir/source.h \
 	ir/special.c ir/special.h \
 	ir/transform/cleanup.c ir/transform/cleanup.h \
+	ir/transform/cloner.c ir/transform/cloner.h \
 	ir/transform/conjunction.c ir/transform/conjunction.h \
+	ir/transform/guard.c ir/transform/guard.h \
 	ir/transform/lift.c ir/transform/lift.h \
+	ir/transform/pragmas.c ir/transform/pragmas.h \
 	ir/transform/reason.c ir/transform/reason.h \
 	ir/transform/reasons.def \
 	ir/transform/region.c ir/transform/region.h \
 	ir/transform/rules.c ir/transform/rules.def ir/transform/rules.h \
 	ir/transform/simplify.c ir/transform/simplify.h \
 	ir/transform/slice.c ir/transform/slice.h \
-	ir/transform/version.c ir/transform/version.h \
 	ir/transform/warp.c ir/transform/warp.h \
 	ir/verify.c ir/verify.h

@@ -4,9 +4,6 @@
 //     if (b) B;       =>     else   { if (b) { B; } }
 //
 // Within a body the loads come before the matrix multiplies, so their latencies overlap.
-#include "ir/transform/lift.h"
-#include "ir/transform/version.h"
-#include "ir/transform/warp.h"
 #include "passes/cost/cost.h"
 #include "passes/framework/matrix.h"
 #include "passes/framework/walk.h"
@@ -15,18 +12,24 @@ enum { GROUP };
 // Past this many instructions in all the copies, the instruction cache takes back the gain.
 enum { DEFAULT_GROUP = 4, LARGEST_PAYING_CLONE = 4096 };
 
+typedef struct {
+    Region region;
+    Lifter *lifter;
+    Flags *flags;
+} Job;
+
 static bool is_hammock(const Region *step) {
     return branch_of(step->nodes[0]) && step->join && !step->leaves;
 }
 
 static void rewrite(Function *function, void *data) {
-    FlaggedRegion *job = data;
+    Job *job = data;
     lifter_commit(job->lifter, &job->region);
-    version_by_flags(function, job, matrix_sink_multiplies);
+    cloner_switch(function, &job->region, job->flags, matrix_sink_multiplies);
 }
 
 // Indices that are safe to load on any path go ahead of the branch tree.
-static void lift_safe_loads(PassContext *context, FlaggedRegion *job) {
+static void lift_safe_loads(PassContext *context, Job *job) {
     Slice *slice = lifter_slice(job->lifter);
     FOR_EACH_IN_REGION (instr, &job->region) {
         const Instr *copy;
@@ -37,19 +40,9 @@ static void lift_safe_loads(PassContext *context, FlaggedRegion *job) {
     }
 }
 
-// Spares the tree its reconvergence points.
-static void agree_on_flags(FlaggedRegion *job) {
-    Slice *slice = lifter_slice(job->lifter);
-    for (Flag *flag = job->flags; flag < job->flags + job->flag_count; flag++) {
-        flag->predicate = warp_agree(slice_builder(slice), flag->predicate);
-        slice_keep_operand(slice, flag->predicate);
-    }
-}
-
 // Takes steps from `from` for as long as their flags can be told at the first one's branch.
 static unsigned gather_flags(PassContext *context, const Chain *chain, unsigned from, unsigned to,
-                             FlaggedRegion *job, Reason *stopped) {
-    const Uniformity *uniformity = analyses_uniformity(&context->analyses, ACROSS_WARP);
+                             Job *job, Reason *stopped) {
     unsigned step = from, index = 0;
     for (; step < to; index += chain->steps[step++].count) {
         const Node *node = chain->steps[step].nodes[0];
@@ -57,23 +50,20 @@ static unsigned gather_flags(PassContext *context, const Chain *chain, unsigned 
         *stopped = lift_operand(job->lifter, &branch_of(node)->guard, 0, &early);
         if (*stopped)
             break;
-        slice_keep_operand(lifter_slice(job->lifter), early);
         // The fall-through side is usually the guarded work; let "true" mean that.
-        version_add_flag(&context->analyses, job, operand_not(early),
-                         uniform_branch(uniformity, node), (Assumption){index, false});
+        cloner_add_flag(job->flags, &context->analyses, &job->region, job->lifter, index,
+                        operand_not(early));
     }
     return step;
 }
 
-static double price(const Chain *chain, unsigned from, unsigned to, long growth) {
+static bool is_promising(const Chain *chain, unsigned from, unsigned to, long growth) {
     unsigned waits = 0;
     for (unsigned step = from; step < to; step++)
         waits += matrix_step_waits_for_loads(&chain->steps[step]) &&
                  !cost_ptxas_predicates(&chain->steps[step]);
     bool in_loop = chain->steps[from].nodes[0]->loop;
-    return in_loop && waits >= 2 && growth <= LARGEST_PAYING_CLONE
-               ? (waits - 1.0) * COST_SHARED_LATENCY
-               : 0;
+    return in_loop && waits >= 2 && growth <= LARGEST_PAYING_CLONE;
 }
 
 // Returns the step at which to go on.
@@ -83,33 +73,25 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
     Candidate candidate =
         pass_candidate(context, branch, DEFAULT_GROUP - (int)MIN(context->options->caution, 2), 0);
     unsigned to = MIN(run_end, from + (unsigned)candidate.arguments[GROUP]);
-    FlaggedRegion job = {.region = region_of_steps(chain, from, to)};
+    Job job = {.region = region_of_steps(chain, from, to)};
     job.region.start = branch;
-    g_autoptr(Lifter) lifter = job.lifter =
-        lifter_new(&context->analyses, &job.region, LIFT_ALL_LOADS);
+    job.lifter = pass_lifter(context, &job.region, LIFT_ALL_LOADS);
+    job.flags = pass_flags(context);
     Reason stopped = LEGAL;
     to = gather_flags(context, chain, from, to, &job, &stopped);
     job.region.count = region_of_steps(chain, from, to).count;
 
-    bool uniform = true;
-    for (unsigned f = 0; f < job.flag_count; f++)
-        uniform &= job.flags[f].uniform;
-    candidate.legality = to - from < 2
-                             ? stopped
-                             : version_legality(&job.region, uniform ? ACROSS_WARP : ACROSS_COUNT);
+    candidate.legality = to - from < 2 ? stopped : cloner_prepare_flags(job.flags, &job.region);
     // On average a copy holds half of the guarded work.
-    candidate.growth = (long)region_instr_count(&job.region) << job.flag_count >> 1;
-    candidate.occupancy = OCCUPANCY_EARNED;
-    candidate.gain = price(chain, from, to, candidate.growth);
+    candidate.growth = (long)region_instr_count(&job.region) << job.flags->count >> 1;
+    candidate.is_promising = is_promising(chain, from, to, candidate.growth);
     // A lone flag is of no interest, unless it holds up a matrix multiply.
     if ((to - from < 2 && !matrix_step_waits_for_loads(&chain->steps[from])) ||
         !pass_decide(context, &candidate, "%u branches in a row keep their work from overlapping",
                      MAX(to - from, 2)))
         return to;
-    if (uniform && !warp_check_whole(&context->analyses, job.region.nodes[0]))
-        agree_on_flags(&job);
+    cloner_show_agreement(job.flags);
     lift_safe_loads(context, &job);
-    pass_retain(context, &lifter);
     pass_schedule(context, rewrite, &job, sizeof job);
     region_claim(context, &job.region);
     return to;
@@ -133,6 +115,6 @@ static void run(PassContext *context) {
 const Pass pass_clone_flags = {
     .name = "clone-flags",
     .summary = "one straight-line body per flag pattern, under a branch tree",
-    .parameters = {{"group", CHOICES(2, 3, 4, 5)}},
+    .parameters = {{"group", WINDOWS(2, 3, 4, 5)}},
     .run = run,
 };

@@ -139,7 +139,7 @@ static void try_loop(PassContext *context, const Region *region) {
         return;
     Candidate candidate = pass_candidate(context, region_first_instr(region), 0, 0);
     // In a straight loop ptxas does well alone.
-    candidate.gain = region->count > 1 ? saved - 2.0 * addresses->len : 0;
+    candidate.is_promising = region->count > 1;
     if (!pass_decide(context, &candidate,
                      "each trip spends %d instructions too many on shared-memory addresses", saved))
         return;

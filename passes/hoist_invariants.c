@@ -10,7 +10,6 @@
 #include "ir/analysis/floats.h"
 #include "ir/transform/slice.h"
 #include "ir/transform/warp.h"
-#include "passes/cost/cost.h"
 #include "passes/framework/matrix.h"
 #include "passes/framework/walk.h"
 
@@ -69,7 +68,7 @@ static Operand hide(PassContext *context, Job *job, Operand word) {
     if (job->lane.kind == OPERAND_NONE) {
         job->lane =
             build_copy(builder, TYPE_B32, (Operand){.kind = OPERAND_NAME, .text = "%laneid"});
-        job->lanes = warp_lanes(&context->analyses, builder, job->place);
+        job->lanes = warp_lanes(builder, !warp_check_whole(&context->analyses, job->place));
     }
     return warp_shuffle(builder, word, job->lane, job->lanes);
 }
@@ -182,7 +181,7 @@ static void try_loop(PassContext *context, const Region *region) {
     if (!find_anchors(context, region, candidate.arguments[CONSTANTS], &job) && !job.words.count)
         return;
     candidate.legality = warp_check_exchange(&context->analyses, job.place);
-    candidate.gain = pays(context, region, &job) ? COST_SHARED_LATENCY : 0;
+    candidate.is_promising = pays(context, region, &job);
     if (pass_decide(context, &candidate,
                     "ptxas may make thread ids, base addresses or constants again in each trip"))
         pass_schedule(context, rewrite, &job, sizeof job);
@@ -198,4 +197,5 @@ const Pass pass_hoist_invariants = {
     .summary = "keeps ptxas from recomputing thread ids and shared base addresses in loops",
     .parameters = {{"constants", CHOICES(0, 1)}},
     .run = run,
+    .follows = true,
 };

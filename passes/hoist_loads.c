@@ -5,113 +5,124 @@
 //                                          if (x) f(u); if (y) f(v);
 //
 // Where only possible aliasing is in the way, the addresses are compared at run time, and the
-// original code runs if they overlap.
-#include "ir/transform/lift.h"
-#include "ir/transform/version.h"
+// original code runs once they have overlapped. With gate = 1 the flags are read first, and a warp
+// that has none of them set skips the rest.
 #include "passes/cost/cost.h"
 #include "passes/framework/walk.h"
 
-enum { WORDS };
-enum {
-    DEFAULT_WORDS = 24,
-    CAUTIOUS_WORDS = 8,
-    MOST_DEPTHS = 32,
-    MOST_CHECKED = 16,
-    NEAR_BYTES = 16,
-    RECENT_LOADS = 4
-};
+enum { WORDS, GATE };
+enum { DEFAULT_WORDS = 24, CAUTIOUS_WORDS = 8, MOST_CHECKED = 16 };
 
 typedef struct {
     Region region;
     Lifter *lifter;
-    Operand safe;
+    GPtrArray *loads; // the lifted copies
+    Operand safe;     // that none of them overlaps a store that it has passed
+    Memory *memory;   // for that test; may be NULL
+    Guard *idle;      // the gate; may be NULL
 } Job;
 
-// Counts waits for memory: one for each depth of load in each stretch that ptxas schedules alone.
 typedef struct {
-    uint32_t in_stretch, in_all; // sets of depths
-    unsigned before, after;      // cycles
-    unsigned delayed;            // loads in a later stretch than the first
+    unsigned delayed; // loads behind a branch, a division or a store
+    unsigned freed;   // those that were lifted
     unsigned checked;
-    bool past_first_stretch;
-    const Operand *recent[RECENT_LOADS]; // addresses
-    unsigned seen;
+    bool is_behind;
+    bool is_walled_off; // by something that ptxas moves no load over
+    bool passes_wall;
     Reason obstacle;
-} Stalls;
+} Tally;
+
+static void emit_loads(const Job *job, const Builder *at) {
+    Slice *slice = lifter_slice(job->lifter);
+    FOR_EACH_IN (Instr, load, job->loads)
+        slice_keep(slice, load);
+    slice_keep_operand(slice, job->safe);
+    slice_emit(slice, at);
+}
+
+static void add_gate(Function *function, Job *job) {
+    lifter_commit(job->lifter, &job->region);
+    Block *head = job->region.nodes[0]->block;
+    Version busy = cloner_detach(function, &job->region);
+    Version idle = cloner_copy(function, busy, busy.blocks[busy.count - 1]);
+    cloner_assume(idle, job->idle, 0, true);
+    cloner_dispatch(job->idle, head, idle.blocks[0], busy.blocks[0]);
+    emit_loads(job, &(Builder){function, busy.blocks[0], busy.blocks[0]->first, NULL});
+}
 
 static void rewrite(Function *function, void *data) {
     Job *job = data;
-    if (job->safe.kind == OPERAND_INTEGER) {
-        lifter_commit(job->lifter, &job->region);
-        return;
+    if (job->idle) {
+        add_gate(function, job);
+    } else if (job->safe.kind == OPERAND_INTEGER) {
+        emit_loads(job, &(Builder){function, job->region.nodes[0]->block, job->region.start, NULL});
+    } else {
+        Fork fork = cloner_fork(function, &job->region, job->memory);
+        emit_loads(job, &(Builder){function, fork.head, NULL, NULL});
+        cloner_test_fork(function, &fork, job->memory, fork.head, FACT_APART, job->safe,
+                         fork.fast.blocks[0]);
     }
-    Block *head = job->region.nodes[0]->block;
-    Builder builder = {function, head, NULL, job->region.start};
-    lifter_emit(job->lifter, &job->region);
-    Version fast = version_detach(function, &job->region);
-    Version original = version_copy(function, fast, NULL);
-    version_mark_fallback(original);
     lifter_replace_originals(job->lifter, &job->region);
-    version_dispatch(&builder, operand_not(job->safe), false, original.blocks[0], fast.blocks[0]);
 }
 
-static void count_wait(Stalls *stalls, unsigned depth, unsigned latency) {
-    uint32_t bit = 1U << MIN(depth, MOST_DEPTHS - 1);
-    stalls->before += stalls->in_stretch & bit ? 0 : latency;
-    stalls->after += stalls->in_all & bit ? 0 : latency;
-    stalls->in_stretch |= bit;
-    stalls->in_all |= bit;
-}
-
-// A load just beside a recent one finds its data in the cache.
-static bool shares_cache_line(Slice *slice, const Instr *copy, Stalls *stalls) {
-    AffineScope scope = slice_affine(slice);
-    const Operand *address = ir_address(copy);
-    bool near = false;
-    for (unsigned i = 0; i < MIN(stalls->seen, RECENT_LOADS); i++) {
-        int64_t distance;
-        near |= affine_address_distance(&scope, address, stalls->recent[i], &distance) &&
-                (uint64_t)distance + NEAR_BYTES <= 2 * NEAR_BYTES;
-    }
-    stalls->recent[stalls->seen++ % RECENT_LOADS] = address;
-    return near && cost_latency(copy) == COST_GLOBAL_LATENCY;
-}
-
-static void try_load(Job *job, Instr *load, bool may_version, Stalls *stalls) {
+static void try_load(Job *job, Instr *load, bool may_version, Tally *tally) {
     const Instr *copy;
     Reason reason = lift_instr(job->lifter, load, 0, &copy);
-    if (reason == REASON_MAY_ALIAS && may_version && stalls->checked < MOST_CHECKED) {
+    if (reason == REASON_MAY_ALIAS && may_version && tally->checked < MOST_CHECKED) {
         reason = lift_load_checked(job->lifter, load, &copy, &job->safe);
-        stalls->checked += !reason;
-        // ptxas cannot move it over the store either.
-        stalls->in_stretch = reason ? stalls->in_stretch : 0;
+        tally->checked += !reason;
     }
-    stalls->delayed += stalls->past_first_stretch || reason || stalls->checked;
-    if (reason) {
-        stalls->obstacle = stalls->obstacle ? stalls->obstacle : reason;
+    bool is_delayed = tally->is_behind || reason || tally->checked;
+    tally->delayed += is_delayed;
+    tally->obstacle = tally->obstacle ? tally->obstacle : reason;
+    if (reason)
         return;
-    }
-    slice_keep(lifter_slice(job->lifter), copy);
-    if (!shares_cache_line(lifter_slice(job->lifter), copy, stalls))
-        count_wait(stalls, slice_depth(lifter_slice(job->lifter), copy), cost_latency(load));
+    tally->freed += is_delayed;
+    tally->passes_wall |= job->loads->len && (tally->is_walled_off || tally->checked);
+    g_ptr_array_add(job->loads, (void *)copy);
 }
 
-static Stalls lift_loads(const Chain *chain, unsigned from, unsigned to, Job *job) {
-    Stalls stalls = {0};
-    bool may_version = !version_legality(&job->region, ACROSS_COUNT);
+static Tally lift_loads(const Chain *chain, unsigned from, unsigned to, Job *job) {
+    Tally tally = {0};
+    bool may_version = !cloner_legality(&job->region, ACROSS_COUNT);
     for (unsigned s = from; s < to; s++) {
         Region step = chain->steps[s];
         step.start = s == from ? job->region.start : step.start;
-        bool splits = !cost_ptxas_predicates(&step);
+        bool keeps_branch = !cost_ptxas_predicates(&step);
         FOR_EACH_IN_REGION (instr, &step) {
             if (cost_is_slow_load(instr))
-                try_load(job, instr, may_version, &stalls);
-            stalls.past_first_stretch |= !instr->next || ir_has_slow_path(instr);
-            if (ir_has_slow_path(instr) || (splits && !instr->next))
-                stalls.in_stretch = 0;
+                try_load(job, instr, may_version, &tally);
+            tally.is_behind |= !instr->next || ir_has_slow_path(instr);
+            tally.is_walled_off |= ir_has_slow_path(instr) || (keeps_branch && !instr->next);
         }
     }
-    return stalls;
+    return tally;
+}
+
+// Whether block `index` either skips to its join or enters some work, and which way skips.
+static bool can_skip(const Region *region, const unsigned *joins, unsigned index, bool *taken) {
+    const Block *block = region->nodes[index]->block;
+    const Block *join =
+        joins[index] < region->count ? region->nodes[joins[index]]->block : region->join;
+    *taken = block->taken == join;
+    return block->taken && join && (*taken || block->fallthrough == join);
+}
+
+// That no work behind a flag is entered. NULL unless there are two, and all can be told in advance.
+static Guard *find_gate(PassContext *context, const Job *job) {
+    const Region *region = &job->region;
+    Guard *idle = pass_guard(context, region, job->lifter);
+    unsigned joins[REGION_MAX_BLOCKS], flags = 0;
+    region_joins(region, joins);
+    bool taken;
+    for (unsigned i = 0; i < region->count; i = joins[i]) {
+        if (!can_skip(region, joins, i, &taken))
+            continue;
+        if (guard_add_branch(idle, i, taken, 0))
+            return NULL;
+        flags++;
+    }
+    return flags < 2 || cloner_prepare(idle, LANES_STAY_TOGETHER) ? NULL : idle;
 }
 
 static unsigned loaded_words(const Function *function, const Region *step) {
@@ -143,15 +154,6 @@ static unsigned window_end(const Function *function, const Chain *chain, unsigne
     return to;
 }
 
-static void price(Candidate *candidate, const Job *job, const Stalls *stalls, bool fits) {
-    unsigned saved = stalls->before - stalls->after;
-    candidate->legality = saved ? LEGAL : stalls->obstacle;
-    candidate->occupancy = saved > COST_GLOBAL_LATENCY ? OCCUPANCY_EARNED : OCCUPANCY_UNEARNED;
-    candidate->growth = stalls->checked ? region_instr_count(&job->region) : 0;
-    // Other warps hide most of each wait, and the lifted work now runs on every path.
-    candidate->gain = fits ? saved / 4.0 - cost_of_slice(lifter_slice(job->lifter)) : 0;
-}
-
 // Returns the step at which to go on.
 static unsigned try_window(PassContext *context, const Chain *chain, unsigned from) {
     Instr *anchor = first_anchor(&chain->steps[from]);
@@ -162,21 +164,27 @@ static unsigned try_window(PassContext *context, const Chain *chain, unsigned fr
         context, anchor, context->options->caution ? CAUTIOUS_WORDS : DEFAULT_WORDS, 0);
     unsigned words = (unsigned)candidate.arguments[WORDS];
     unsigned to = window_end(context->function, chain, from, words);
-    // All the loads lie under one branch: they are better gathered just below it.
-    if (to == from + 1 && !cost_is_slow_load(anchor) && to == chain->count)
+    // Loads that all lie under one branch are better gathered just below it.
+    bool is_under_one = to == from + 1 && !cost_is_slow_load(anchor);
+    if (is_under_one && to == chain->count)
         return to;
     Job job = {.region = region_of_steps(chain, from, to), .safe = operand_integer(1)};
     job.region.start = anchor;
-    g_autoptr(Lifter) lifter = job.lifter =
-        lifter_new(&context->analyses, &job.region, LIFT_ALL_LOADS);
-    Stalls stalls = lift_loads(chain, from, to, &job);
-    if (!stalls.delayed)
+    job.lifter = pass_lifter(context, &job.region, LIFT_ALL_LOADS);
+    job.loads = g_ptr_array_new();
+    pass_own(context, job.loads, (GDestroyNotify)g_ptr_array_unref);
+    Tally tally = lift_loads(chain, from, to, &job);
+    if (!tally.delayed)
         return to;
-    slice_keep_operand(lifter_slice(lifter), job.safe);
-    price(&candidate, &job, &stalls, first_words <= words);
+    if (tally.checked)
+        job.memory = cloner_choose_memory(&context->analyses, &job.region, context->memories);
+    else if (candidate.arguments[GATE])
+        job.idle = find_gate(context, &job);
+    candidate.legality = tally.freed ? LEGAL : tally.obstacle;
+    candidate.growth = tally.checked || job.idle ? region_instr_count(&job.region) : 0;
+    candidate.is_promising = tally.passes_wall && !is_under_one && first_words <= words;
     if (pass_decide(context, &candidate, "%u load%s behind a branch, a division or a store",
-                    stalls.delayed, stalls.delayed == 1 ? " waits" : "s wait")) {
-        pass_retain(context, &lifter);
+                    tally.delayed, tally.delayed == 1 ? " waits" : "s wait")) {
         pass_schedule(context, rewrite, &job, sizeof job);
         region_claim(context, &job.region);
     }
@@ -195,6 +203,6 @@ static void run(PassContext *context) {
 const Pass pass_hoist_loads = {
     .name = "hoist-loads",
     .summary = "issues loads early across branches, under their own path predicates",
-    .parameters = {{"words", CHOICES(8, 12, 16, 24, 48, 96)}},
+    .parameters = {{"words", WINDOWS(8, 12, 16, 24, 48, 96)}, {"gate", OPTIONS(0, 1)}},
     .run = run,
 };

@@ -115,6 +115,9 @@ static void rewrite(Function *function, void *data) {
         }
         pass_on(&builder, region, block, predicates[i], guard, predicates, derived);
         block->taken = NULL;
+        block->facts = NULL;
+        if (i)
+            ir_move_trip_marks(block, head);
     }
     head->fallthrough = region->join;
 }
@@ -132,8 +135,9 @@ static Reason check_guardable(const Region *region) {
 
 // ptxas predicates short hammocks itself, but with the address arithmetic under the guard, where
 // it cannot be shared or started early. That is worth undoing for a load from shared memory.
-static double price(const Region *region) {
-    unsigned shared_loads = 0, others = 0;
+static bool is_promising(const Region *region) {
+    unsigned shared_loads = 0;
+    double others = 0;
     FOR_EACH_IN_REGION (instr, region) {
         bool loads_shared = instr->opcode == OP_LD && instr->mnemonic->space == SPACE_SHARED;
         shared_loads += loads_shared;
@@ -141,7 +145,7 @@ static double price(const Region *region) {
                   : instr->effects && instr->opcode != OP_BRA ? LONGEST_PAYING
                                                               : cost_of_instr(instr);
     }
-    return shared_loads && others <= LONGEST_PAYING ? LONGEST_PAYING + 1 - others : 0;
+    return shared_loads && others <= LONGEST_PAYING;
 }
 
 static void try_step(PassContext *context, Region region) {
@@ -150,7 +154,7 @@ static void try_step(PassContext *context, Region region) {
         return;
     Candidate candidate = pass_candidate(context, region.start, 0, 0);
     candidate.legality = check_guardable(&region);
-    candidate.gain = price(&region);
+    candidate.is_promising = is_promising(&region);
     unsigned size = region_instr_count(&region);
     if (!pass_decide(context, &candidate, "a branch skips %u instruction%s", size - 1,
                      size == 2 ? "" : "s"))

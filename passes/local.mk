@@ -1,12 +1,22 @@
 librewriter_la_SOURCES += \
 	passes/clone_flags.c \
 	passes/cost/cost.c passes/cost/cost.h \
+	passes/cost/counts.c passes/cost/counts.h \
+	passes/cost/estimate.c passes/cost/estimate.h \
+	passes/cost/forecast.c passes/cost/forecast.h \
+	passes/cost/machine.c passes/cost/machine.h \
 	passes/cost/occupancy.c passes/cost/occupancy.h \
+	passes/cost/scenario.c passes/cost/scenario.h \
+	passes/cost/script.c passes/cost/script.h \
+	passes/cost/sketch.c passes/cost/sketch.h \
 	passes/fold_addresses.c \
+	passes/framework/advice.c passes/framework/advice.h \
 	passes/framework/ahead.c passes/framework/ahead.h \
 	passes/framework/assume.c passes/framework/assume.h \
+	passes/framework/choose.c passes/framework/choose.h \
 	passes/framework/matrix.c passes/framework/matrix.h \
 	passes/framework/optimise.c passes/framework/optimise.h \
+	passes/framework/outcome.c passes/framework/outcome.h \
 	passes/framework/pass.c passes/framework/pass.h \
 	passes/framework/plan.c passes/framework/plan.h \
 	passes/framework/remark.h \

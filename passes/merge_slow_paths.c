@@ -5,13 +5,12 @@
 //
 // ptxas gives each of them a branch to a subroutine, and schedules nothing across it. The fast
 // paths here are exact wherever the check passes; tests/gpu/exact_fast_paths.cu shows it.
+// With sticks = 1, a warp that has failed a check in a loop keeps to the original.
 #include "ir/analysis/floats.h"
 #include "ir/features.h"
-#include "ir/transform/version.h"
-#include "passes/cost/cost.h"
 #include "passes/framework/walk.h"
 
-enum { GROUP };
+enum { GROUP, STICKS };
 enum { DEFAULT_GROUP = 16, MOST_ROUNDS = 8 };
 
 // 2^-50. While dividends and results stay above it, no step of a fast path underflows. An
@@ -23,6 +22,7 @@ typedef struct {
     Region region;
     Instr *stop; // the first instruction of the last block that does not belong; may be NULL
     GHashTable *large_divisors; // the divisions that have one
+    Memory *memory;             // may be NULL
 } Job;
 
 static bool has_fast_path(const Instr *instr) {
@@ -96,33 +96,23 @@ static void save_registers(Version version, const Builder *save, const Builder *
 
 static void rewrite(Function *function, void *data) {
     Job *job = data;
-    Block *head = job->region.nodes[0]->block,
-          *last = job->region.nodes[job->region.count - 1]->block;
+    Block *last = job->region.nodes[job->region.count - 1]->block;
     Block *join = job->region.join ? job->region.join : ir_block_split(function, last, job->stop);
-    const Instr *origin = region_first_instr(&job->region);
-    Version fast = version_detach(function, &job->region);
-    Block *check = ir_block_new(function, fast.blocks[fast.count - 1]),
-          *undo = ir_block_new(function, NULL);
-    Version original = version_copy(function, fast, undo);
-    version_mark_fallback(original);
-    undo->fallback = true;
-    undo->fallthrough = original.blocks[0];
+    Fork fork = cloner_fork(function, &job->region, job->memory);
+    Version fast = fork.fast;
+    Block *check = ir_block_new(function, fast.blocks[fast.count - 1]);
 
-    Builder before = {function, head, NULL, origin}, after = {function, check, NULL, origin};
-    save_registers(fast, &before, &(Builder){function, undo, NULL, origin});
+    Builder before = {function, fork.head, NULL, fork.origin},
+            after = {function, check, NULL, fork.origin};
+    save_registers(fast, &before, &(Builder){function, fork.failure, NULL, fork.origin});
     Operand least = build_copy(&before, TYPE_F32, operand_float(one));
     for (unsigned i = 0; i < fast.count; i++)
         FOR_EACH_INSTR_SAFE (instr, fast.blocks[i])
             if (has_fast_path(instr))
                 take_fast_path(function, job, instr, least);
-    version_redirect(fast, join, check);
-    if (job->region.loop) {
-        version_close_loop(fast, head);
-        version_close_loop(original, head);
-        clear_pragmas(head);
-    }
+    cloner_redirect(fast, join, check);
     Operand exact = BUILD_RESULT(&after, TYPE_PRED, "setp.ge.f32", least, operand_float(threshold));
-    version_dispatch(&after, operand_not(exact), false, undo, join);
+    cloner_test_fork(function, &fork, job->memory, check, FACT_IN_RANGE, exact, join);
 }
 
 // Taints registers rather than values: a write on one path taints the register on all.
@@ -204,33 +194,6 @@ static unsigned take_leading(Instr *from, Instr **stop) {
     return count;
 }
 
-// A zero dividend fails the check, and data holds zeros more often than parameters do.
-static bool dividends_are_fixed(PassContext *context, const Job *job) {
-    FOR_EACH_IN_REGION (instr, &job->region) {
-        if (instr == job->stop)
-            break;
-        if (has_fast_path(instr) && instr->opcode == OP_DIV &&
-            instr->operands[1].kind == OPERAND_REGISTER) {
-            const Operand *source = value_source(&instr->operands[1]);
-            const Instr *maker = source->kind == OPERAND_REGISTER ? source->value->instr : NULL;
-            bool is_parameter = maker && (maker->effects & EFFECT_READS) && !cost_latency(maker);
-            if (!is_parameter &&
-                !uniform_operand(analyses_uniformity(&context->analyses, ACROSS_BLOCK), source))
-                return false;
-        }
-    }
-    return true;
-}
-
-// One zero, such as a point's distance to itself, would have a whole loop run twice.
-static bool stays_clear_of_zero(const Region *region) {
-    FOR_EACH_IN_REGION (instr, region)
-        if (has_fast_path(instr) &&
-            float_lower_bound(&instr->operands[instr->operand_count - 1]) <= 0)
-            return false;
-    return true;
-}
-
 static void find_large_divisors(PassContext *context, Job *job) {
     job->large_divisors = g_hash_table_new(NULL, NULL);
     pass_own(context, job->large_divisors, (GDestroyNotify)g_hash_table_unref);
@@ -241,12 +204,12 @@ static void find_large_divisors(PassContext *context, Job *job) {
 }
 
 static void decide(PassContext *context, Candidate *candidate, Job *job, unsigned count) {
-    unsigned checks = job->region.loop ? 0 : 2; // what the check and the saved registers cost
     candidate->legality = check_replayable(context->function, job);
     candidate->growth = region_instr_count(&job->region);
-    bool seldom_fails = dividends_are_fixed(context, job) &&
-                        (!job->region.loop || stays_clear_of_zero(&job->region));
-    candidate->gain = seldom_fails ? ((double)count - checks) * COST_BRANCH / 2 : 0;
+    // One zero, such as a point's distance to itself, would have a whole loop run twice.
+    candidate->is_promising = !job->region.loop;
+    if (candidate->arguments[STICKS] && !job->region.loop)
+        job->memory = cloner_choose_memory(&context->analyses, &job->region, context->memories);
     if (pass_decide(context, candidate, "%u IEEE division%s in a branch to a slow path", count,
                     count == 1 ? " or root ends" : "s or roots each end")) {
         find_large_divisors(context, job);
@@ -322,6 +285,6 @@ static void run(PassContext *context) {
 const Pass pass_merge_slow_paths = {
     .name = "merge-slow-paths",
     .summary = "one range check for several IEEE divisions, reciprocals and square roots",
-    .parameters = {{"group", CHOICES(2, 4, 8, 16, 64)}},
+    .parameters = {{"group", WINDOWS(2, 4, 8, 16, 64)}, {"sticks", OPTIONS(0, 1)}},
     .run = run,
 };

@@ -10,7 +10,7 @@
 #include "passes/framework/walk.h"
 
 enum { WORDS };
-enum { DEFAULT_WORDS = 16, MOST_PAYING_LOADS = 4 };
+enum { DEFAULT_WORDS = 16, MOST_PROMISING_LOADS = 4 };
 
 static void rewrite(Function *function, void *data) {
     Ahead *ahead = data;
@@ -30,7 +30,7 @@ static void rewrite(Function *function, void *data) {
         top.origin = load->load;
         FOR_EACH_WRITE (carried, load->first) {
             next->operands[carried - load->first->operands].reg = carried->reg;
-            if (cost_latency(next) == COST_GLOBAL_LATENCY)
+            if (cost_reads_global(next))
                 build_clear(&top, carried->reg);
         }
         build_insert(&top, next);
@@ -39,18 +39,9 @@ static void rewrite(Function *function, void *data) {
         lift_replace(function, ahead->loads[i].load, current[i]);
 }
 
-// A wait for global memory is worth hiding when it is the only one of its trip. Other warps hide
-// a wait for shared memory, unless big accumulators leave room for few of them.
-static bool pays(const Ahead *ahead, unsigned latency) {
-    unsigned global_loads = 0;
-    FOR_EACH_IN_REGION (instr, &ahead->region)
-        global_loads += cost_latency(instr) == COST_GLOBAL_LATENCY;
-    // In an unrolled loop without branches, ptxas overlaps the loads by itself.
-    bool needs_help = ahead->region.nodes[1]->block->unrolled
-                          ? cost_loop_keeps_branches(&ahead->region)
-                          : ahead->count <= MOST_PAYING_LOADS;
-    return (matrix_region_multiplies(&ahead->region) && cost_loop_keeps_branches(&ahead->region)) ||
-           (latency == COST_GLOBAL_LATENCY && global_loads == ahead->count && needs_help);
+// A trip with many loads can overlap them with each other, at less cost in registers.
+static bool is_promising(const Ahead *ahead) {
+    return ahead->count <= MOST_PROMISING_LOADS || matrix_region_multiplies(&ahead->region);
 }
 
 static void try_loop(PassContext *context, const Region *region) {
@@ -58,7 +49,7 @@ static void try_loop(PassContext *context, const Region *region) {
         return;
     Candidate candidate = pass_candidate(context, region_first_instr(region), DEFAULT_WORDS, 0);
     Ahead ahead = ahead_begin(context, region, LIFT_FIRST_LOADS);
-    unsigned words = 0, latency = 0;
+    unsigned words = 0;
     Reason obstacle = LEGAL;
     bool all_fit = true;
     FOR_EACH_IN_REGION (instr, region) {
@@ -74,16 +65,13 @@ static void try_loop(PassContext *context, const Region *region) {
         if (!all_fit)
             continue;
         ahead_add(&ahead, load);
-        latency = MAX(latency, cost_latency(instr));
         FOR_EACH_READ (operand, load.next)
             slice_keep_operand(lifter_slice(ahead.next), *operand);
     }
     if (!ahead.count && !obstacle)
         return;
     candidate.legality = ahead.count ? LEGAL : obstacle;
-    candidate.occupancy = ahead.count > 1 ? OCCUPANCY_EARNED : OCCUPANCY_UNEARNED;
-    candidate.gain =
-        all_fit && !context->options->caution && pays(&ahead, latency) ? latency / 4.0 : 0;
+    candidate.is_promising = all_fit && !context->options->no_lookahead && is_promising(&ahead);
     if (pass_decide(context, &candidate,
                     "each trip of this loop first waits for its flags or indices"))
         pass_schedule(context, rewrite, &ahead, sizeof ahead);
@@ -99,4 +87,6 @@ const Pass pass_prefetch = {
     .summary = "loads the next trip's flags and indices during this one",
     .parameters = {{"words", CHOICES(8, 16, 32)}},
     .run = run,
+    // A warp has few scoreboards, so a wait for one load is often a wait for the next trip's too.
+    .overrated = 0.02,
 };

@@ -37,11 +37,11 @@ static int choice_for(unsigned registers) {
 // The budget is at least this, and at least what the original has; 0 if none is called for.
 static unsigned wanted_budget(const PassContext *context) {
     enum { AS_BEFORE = 1 };
-    if (context->outcome->occupancy == OCCUPANCY_ESSENTIAL ||
+    if ((context->outcome->forecast.strides && pass_has_applied(context, &pass_unroll)) ||
         (context->options->caution && pass_has_applied(context, NULL)))
         return AS_BEFORE;
     // An unswitched loop is straight, and ptxas overlaps its loads if it is given the room.
-    if (pass_has_applied(context, &pass_unswitch))
+    if (pass_has_applied(context, &pass_unswitch) || context->options->needs_room)
         return ROOM_FOR_LOADS;
     if (pass_has_applied(context, &pass_clone_flags) || pass_has_applied(context, &pass_strip_mma))
         return AS_BEFORE;
@@ -63,7 +63,7 @@ static void run(PassContext *context) {
     Candidate candidate =
         pass_candidate(context, &site, choice_for(base ? MAX(base, wanted) : ROOM_FOR_LOADS), 0);
     candidate.legality = check_budget(context);
-    candidate.gain = base && wanted;
+    candidate.is_promising = base && wanted;
     unsigned limit = MIN((unsigned)candidate.arguments[LIMIT], pass_most_registers(context));
     if (pass_decide(context, &candidate,
                     "ptxas chooses the register count without knowing the plan"))
@@ -75,4 +75,5 @@ const Pass pass_registers = {
     .summary = "the register budget that goes with the plan",
     .parameters = {{"limit", CHOICES(32, 40, 48, 56, 64, 72, 80, 96, 128, 168, 255)}},
     .run = run,
+    .follows = true,
 };

@@ -166,7 +166,7 @@ static void try_block(PassContext *context, const Node *node) {
     g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
     Match refused = {0};
     Reason obstacle = LEGAL;
-    double gain = 0;
+    bool has_increment = false;
     FOR_EACH_INSTR (instr, node->block) {
         Match match;
         if (!is_simple(instr) ||
@@ -182,15 +182,14 @@ static void try_block(PassContext *context, const Node *node) {
         }
         g_array_append_val(matches, match);
         g_hash_table_add(replaced, instr);
-        // ptxas folds the second form itself, though not always.
-        gain += !is_increment(&match) ? 0 : match.saves_work ? 1 : 0.5;
+        has_increment |= is_increment(&match);
     }
     if (!matches->len && !obstacle)
         return;
     Candidate candidate = pass_candidate(
         context, matches->len ? g_array_index(matches, Match, 0).last : refused.last, 0, 0);
     candidate.legality = matches->len ? LEGAL : obstacle;
-    candidate.gain = gain;
+    candidate.is_promising = has_increment;
     if (!pass_decide(context, &candidate, "%u conditional update%s through selp",
                      MAX(matches->len, 1), matches->len > 1 ? "s go" : " goes"))
         return;

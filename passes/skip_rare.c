@@ -6,12 +6,14 @@
 //
 // Every form of this loses on dense data, so it needs a hint or a measurement. A lone test gets
 // frequency pragmas instead, where the PTX version has them.
+#include "ir/transform/pragmas.h"
 #include "passes/cost/cost.h"
 #include "passes/framework/assume.h"
 #include "passes/framework/walk.h"
 
 enum { GROUP };
 enum { DEFAULT_GROUP = 5, SHORTEST_WORTH_SKIPPING = 3 };
+#define RARE_SHARE 0.15
 
 typedef struct {
     Block *hot, *cold;
@@ -22,26 +24,26 @@ static void add_frequencies(Function *function G_GNUC_UNUSED, void *data) {
     mark_rarely_entered(lone->cold, lone->hot);
 }
 
-static bool is_hinted(const Region *step) {
+// By a profile, or else by a hint.
+static bool is_rare(const PassContext *context, const Region *step) {
+    double enters;
+    if (branch_odds(context->options->branches, branch_of(step->nodes[0])->ordinal, &enters))
+        return enters < RARE_SHARE;
     for (unsigned i = 1; i < step->count; i++)
         if (step->nodes[i]->block->rare && step->nodes[i]->block->first)
             return true;
     return false;
 }
 
-static double skipped_cost(const Region *step) {
-    Region guarded = *step;
-    guarded.start = NULL;
-    return cost_ptxas_predicates(step) ? cost_of_region(&guarded) : COST_BRANCH / 2.0;
-}
-
 static void try_lone(PassContext *context, const Region *step) {
     Lone lone = {step->nodes[0]->block, step_guarded_entry(step)};
-    if (!is_hinted(step) || !cost_ptxas_predicates(step) || lone.cold->pragmas)
+    if (!is_rare(context, step) || !cost_ptxas_predicates(step) || lone.cold->pragmas)
         return;
     Candidate candidate = pass_candidate(context, branch_of(step->nodes[0]), DEFAULT_GROUP, 0);
     candidate.legality = check_frequency_pragmas(context->function);
-    candidate.gain = skipped_cost(step) - SHORTEST_WORTH_SKIPPING;
+    Region guarded = *step;
+    guarded.start = NULL;
+    candidate.is_promising = cost_of_region(&guarded) > SHORTEST_WORTH_SKIPPING;
     if (pass_decide(context, &candidate, "every warp issues this rarely needed code"))
         pass_schedule(context, add_frequencies, &lone, sizeof lone);
 }
@@ -52,20 +54,18 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
     unsigned to = from;
     while (to < chain->count && to - from < (unsigned)candidate.arguments[GROUP] &&
            step_guarded_entry(&chain->steps[to]) &&
-           is_hinted(&chain->steps[to]) == is_hinted(first))
+           is_rare(context, &chain->steps[to]) == is_rare(context, first))
         to++;
     Region region = region_of_steps(chain, from, to);
     region.start = branch_of(first->nodes[0]);
-    g_auto(FastPath) path = assume_begin(context, &region, LIFT_ALL_LOADS);
+    FastPath path = assume_begin(context, &region, LIFT_ALL_LOADS);
     path.fallback = FALLBACK_IS_RARE;
-    double skipped = 0;
     unsigned step = from;
     for (unsigned index = 0; step < to; index += chain->steps[step++].count) {
         const Region *hammock = &chain->steps[step];
         if (assume_branch(&path, index,
                           step_guarded_entry(hammock) != hammock->nodes[0]->block->taken))
             break;
-        skipped += skipped_cost(hammock);
     }
     if (step - from < 2) {
         try_lone(context, first);
@@ -73,9 +73,8 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
     }
     path.region.count = region_of_steps(chain, from, step).count;
     assume_prove(context, &path, &candidate);
-    candidate.gain = is_hinted(first) ? skipped - SHORTEST_WORTH_SKIPPING : 0;
-    candidate.occupancy = OCCUPANCY_EARNED;
-    candidate.if_declined = is_hinted(first) ? LEGAL : REASON_NEEDS_HINT;
+    candidate.is_promising = is_rare(context, first);
+    candidate.if_declined = REASON_NEEDS_HINT;
     if (pass_decide(context, &candidate, "every warp pays for %u tests in a row, true or not",
                     step - from)) {
         region_claim(context, &path.region);
@@ -90,13 +89,14 @@ static void visit(PassContext *context, const Chain *chain) {
 }
 
 static void run(PassContext *context) {
-    if (context->census.has_rare_block || !pass_wants_only_gains(context))
+    if (context->census.has_rare_block || context->options->branches ||
+        !pass_wants_only_gains(context))
         region_walk_chains(context, visit);
 }
 
 const Pass pass_skip_rare = {
     .name = "skip-rare",
     .summary = "real branches round rarely true code that ptxas would predicate",
-    .parameters = {{"group", CHOICES(2, 3, 4, 5, 7)}},
+    .parameters = {{"group", WINDOWS(2, 3, 4, 5, 7)}},
     .run = run,
 };

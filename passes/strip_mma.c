@@ -34,7 +34,7 @@ static Reason lift_inputs(Lifter *lifter, const Region *region, unsigned *loads)
     Reason obstacle = LEGAL;
     FOR_EACH_IN_REGION (instr, region) {
         const Instr *copy = NULL;
-        Reason reason = cost_latency(instr) ? lift_instr(lifter, instr, 0, &copy) : LEGAL;
+        Reason reason = access_waits(instr) ? lift_instr(lifter, instr, 0, &copy) : LEGAL;
         obstacle = obstacle ? obstacle : reason;
         if (copy && !reason) {
             slice_keep(slice, copy);
@@ -62,10 +62,9 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
     job.region.start = branch;
     g_autoptr(Lifter) lifter = lifter_new(&context->analyses, &job.region, LIFT_ALL_LOADS);
     candidate.legality = lift_inputs(lifter, &job.region, &loads);
-    candidate.occupancy = OCCUPANCY_EARNED;
     // It pays for idle tiles too, so cloning is the safe choice wherever that is allowed.
     bool may_clone = context->options->passes & pass_set_named(pass_clone_flags.name);
-    candidate.gain = may_clone ? 0 : (to - from) * (double)COST_SHARED_LATENCY;
+    candidate.is_promising = !may_clone;
     if (pass_decide(context, &candidate,
                     "%u group%s of matrix multiplies wait%s for loads behind a branch", to - from,
                     to - from == 1 ? "" : "s", to - from == 1 ? "s" : "")) {
@@ -90,6 +89,6 @@ static void run(PassContext *context) {
 const Pass pass_strip_mma = {
     .name = "strip-mma",
     .summary = "lifts addresses and loads out of flagged mma blocks, leaving no branch in the SASS",
-    .parameters = {{"group", CHOICES(2, 4, 8)}},
+    .parameters = {{"group", WINDOWS(2, 4, 8)}},
     .run = run,
 };

@@ -7,12 +7,21 @@ static const Pass *const passes[] = {
 #include "passes/passes.def"
 };
 
+_Static_assert(G_N_ELEMENTS(passes) <= MAX_PASSES, "a PassSet has a bit for each");
+
 unsigned pass_count(void) {
     return G_N_ELEMENTS(passes);
 }
 
 const Pass *pass_at(unsigned index) {
     return passes[index];
+}
+
+unsigned pass_index(const Pass *pass) {
+    unsigned index = 0;
+    while (passes[index] != pass)
+        index++;
+    return index;
 }
 
 const Pass *pass_named(const char *name) {

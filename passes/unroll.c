@@ -4,16 +4,18 @@
 //                                          if (more) do { body } while (more);
 //
 // Whether the trips happen is found by running the exit test ahead, so no trip count is needed.
+// The first `peel` trips run before any such test, so that a brief loop pays nothing.
 #include "passes/cost/cost.h"
 #include "passes/framework/assume.h"
 #include "passes/framework/matrix.h"
 #include "passes/framework/walk.h"
 
-enum { TRIPS };
+enum { TRIPS, PEEL };
 enum {
-    WANTED_WORDS = 16,
+    WANTED_WORDS = 32,
+    WIDEST_BODY = 4, // words
     MOST_DEFAULT_TRIPS = 8,
-    LARGEST_PAYING_BODY = 768,
+    LARGEST_PAYING_BODY = 1024,
     SHORTEST_LOOP = 16,
     LARGEST_SHORT_BODY = 48,
 };
@@ -31,8 +33,8 @@ static Body survey(PassContext *context, const Region *region) {
     g_autoptr(Lifter) lifter = lifter_new(&context->analyses, region, LIFT_ALL_LOADS);
     FOR_EACH_IN_REGION (instr, region) {
         body.branches |= ir_has_slow_path(instr);
-        body.reads_shared |= instr->opcode == OP_LD && cost_latency(instr) == COST_SHARED_LATENCY;
-        if (instr->opcode != OP_LD || cost_latency(instr) != COST_GLOBAL_LATENCY)
+        body.reads_shared |= cost_is_slow_load(instr) && !cost_reads_global(instr);
+        if (instr->opcode != OP_LD || !cost_reads_global(instr))
             continue;
         const Instr *now, *next;
         Reason reason = lift_instr(lifter, instr, 0, &now);
@@ -50,15 +52,9 @@ static Body survey(PassContext *context, const Region *region) {
     return body;
 }
 
-// Whether the trip count comes from the size of the grid or the block. Such a loop is often
-// launched with a thread for each item, and then makes one trip.
-static bool strides_over_threads(const Region *region) {
-    for (unsigned i = 0; i < region->count; i++)
-        if (region_tests_exit(region, i) &&
-            (value_depends_on_name(branch_of(region->nodes[i])->guard.value, "%nctaid") ||
-             value_depends_on_name(branch_of(region->nodes[i])->guard.value, "%ntid")))
-            return true;
-    return false;
+static bool strides(const PassContext *context, const Region *region) {
+    return script_loop(context->script, pass_cue(context, region_first_instr(region))->loop)
+        ->strides;
 }
 
 // With no global load to overlap, the gain is in the loop's own overhead, or in the next trip's
@@ -76,18 +72,27 @@ static unsigned trips_without_global_loads(const PassContext *context, const Reg
                : 1;
 }
 
+// A loop that strides keeps the kernel's registers, so its loads must fit into what is spare.
+static bool has_room(const PassContext *context, unsigned words) {
+    enum { LEAST_ALLOTTED = 32, GRANULE = 8 };
+    unsigned used = context->options->base_registers;
+    return used + words <= MAX((used + GRANULE - 1) / GRANULE * GRANULE, LEAST_ALLOTTED);
+}
+
 // 1 if unrolling is not expected to pay.
 static unsigned default_trips(PassContext *context, const Region *region, Body body) {
     // A short loop would spend its time in the remainder, and a wide one has loads in flight.
     int64_t most = ranges_most_trips(analyses_ranges(&context->analyses), region->loop);
-    if ((most && most < SHORTEST_LOOP) || body.words > WANTED_WORDS / 4)
+    if ((most && most < SHORTEST_LOOP) || body.words > WIDEST_BODY)
         return 1;
     if (!body.words)
         return trips_without_global_loads(context, region, body, most);
     unsigned cost = cost_of_region(region),
-             halvings = context->options->caution + strides_over_threads(region);
+             halvings = context->options->caution + strides(context, region);
     unsigned trips = MOST_DEFAULT_TRIPS >> MIN(halvings, 2);
-    while (trips > 1 && (trips * body.words > WANTED_WORDS || trips * cost > LARGEST_PAYING_BODY))
+    while (trips > 1 &&
+           (trips * body.words > WANTED_WORDS || trips * cost > LARGEST_PAYING_BODY ||
+            (strides(context, region) && !has_room(context, (trips - 1) * body.words))))
         trips /= 2;
     return trips;
 }
@@ -101,19 +106,17 @@ static void try_loop(PassContext *context, const Region *region) {
         return;
     int trips = (int)default_trips(context, region, body);
     Candidate candidate = pass_candidate(context, region_first_instr(region), MAX(trips, 2), 0);
-    g_auto(FastPath) path = assume_begin(context, region, LIFT_NO_LOADS);
+    FastPath path = assume_begin(context, region, LIFT_NO_LOADS);
     path.trips = (unsigned)candidate.arguments[TRIPS];
     path.fallback = FALLBACK_FINISHES;
-    path.peels = strides_over_threads(region);
+    path.peeled = MAX((unsigned)candidate.arguments[PEEL], strides(context, region));
     candidate.legality = assume_may_unroll(context, region);
     if (!candidate.legality && !body.words && !body.reads_shared)
         candidate.legality = body.obstacle;
     if (!candidate.legality)
         candidate.legality = assume_no_exit(&path);
     assume_prove(context, &path, &candidate);
-    candidate.occupancy = path.peels ? OCCUPANCY_ESSENTIAL : OCCUPANCY_UNEARNED;
-    candidate.gain =
-        (body.words ? COST_GLOBAL_LATENCY / 4.0 : COST_BRANCH / 2.0) * (trips - 1) / trips;
+    candidate.is_promising = trips > 1;
     if (pass_decide(context, &candidate, "each trip of this loop waits for its own loads"))
         assume_schedule(context, &path);
 }
@@ -126,6 +129,6 @@ const Pass pass_unroll = {
     .name = "unroll",
     .part_of = "hoist-loads",
     .summary = "unrolls branchy loops, so that the loads of several trips can go out together",
-    .parameters = {{"trips", CHOICES(2, 4, 8, 16)}},
+    .parameters = {{"trips", CHOICES(2, 4, 8, 16)}, {"peel", OPTIONS(0, 2)}},
     .run = run,
 };

@@ -1,88 +1,100 @@
 // unswitch: takes tests that are the same in every trip out of a loop.
 //
 //     loop { A; if (p) B; }     =>     if (p) loop { A; B; } else loop { A; }
-#include "ir/transform/lift.h"
-#include "ir/transform/version.h"
-#include "passes/cost/cost.h"
+//
+// With nest = 1 the loops round it are copied too, as far out as the tests are already known.
 #include "passes/framework/walk.h"
 
-enum { CONDITIONS };
-enum { LARGEST_PAYING_GROWTH = 2048 };
+enum { CONDITIONS, NEST };
+enum { DEFAULT_CONDITIONS = 2, LARGEST_PAYING_GROWTH = 2048 };
+
+typedef struct {
+    Region region;
+    Lifter *lifter; // NULL for a nest
+    Flags *flags;
+} Job;
 
 static void rewrite(Function *function, void *data) {
-    FlaggedRegion *job = data;
-    lifter_emit(job->lifter, &job->region);
-    version_by_flags(function, job, NULL);
+    Job *job = data;
+    if (job->lifter)
+        lifter_emit(job->lifter, &job->region);
+    cloner_switch(function, &job->region, job->flags, NULL);
 }
 
-static void find_flags(PassContext *context, FlaggedRegion *job) {
-    const Region *region = &job->region;
-    for (unsigned i = 0; i < region->count; i++) {
-        const Instr *branch = branch_of(region->nodes[i]);
-        Assumption assumption = {i, false};
-        Operand early;
-        if (!branch ||
-            !is_invariant(analyses_invariance(&context->analyses), &branch->guard, region->loop) ||
-            lift_operand(job->lifter, &branch->guard, 0, &early))
-            continue;
-        Across agreement = version_agreement(&context->analyses, region, &assumption, 1);
-        version_add_flag(&context->analyses, job, operand_not(early), agreement <= ACROSS_WARP,
-                         assumption);
-    }
+static bool is_set_outside(const Operand *guard, const Loop *loop) {
+    return !cfg_loop_holds(loop, guard->value->node);
 }
 
 static int by_branch_count(const void *left, const void *right, void *data G_GNUC_UNUSED) {
-    return (int)((const Flag *)right)->branch_count - (int)((const Flag *)left)->branch_count;
+    return (int)(*(Guard *const *)right)->facts->len - (int)(*(Guard *const *)left)->facts->len;
 }
 
-// Whether a branch has a load on one side, which it keeps from being issued early.
-static bool holds_up_load(const Region *region, unsigned index) {
-    FOR_EACH_SUCCESSOR (edge, region->nodes[index]->block) {
-        int target = region_target(region, *edge);
-        if (target > 0 && region->nodes[target]->predecessor_count == 1 &&
-            cost_of_block(*edge) > COST_LONGEST_PREDICATED)
-            FOR_EACH_INSTR (instr, *edge)
-                if (cost_latency(instr))
-                    return true;
+// Keeps those that decide the most branches.
+static void keep_flags(Flags *flags, int most) {
+    g_qsort_with_data(flags->guards, (int)flags->count, sizeof(Guard *), by_branch_count, NULL);
+    while (flags->count > (unsigned)most)
+        guard_free(flags->guards[--flags->count]);
+}
+
+static Job find_flags(PassContext *context, const Region *region, Lifter *lifter) {
+    Job job = {*region, lifter, pass_flags(context)};
+    for (unsigned i = 0; i < region->count; i++) {
+        const Instr *branch = branch_of(region->nodes[i]);
+        if (!branch)
+            continue;
+        Operand early = branch->guard;
+        if (lifter ? is_invariant(analyses_invariance(&context->analyses), &branch->guard,
+                                  region->loop) &&
+                         !lift_operand(lifter, &branch->guard, 0, &early)
+                   : is_set_outside(&branch->guard, region->loop))
+            cloner_add_flag(job.flags, &context->analyses, region, lifter, i, operand_not(early));
     }
-    return false;
+    return job;
+}
+
+// Turns to the outermost loop before which the first flag is set, if that can be had.
+static void widen(PassContext *context, Job *job) {
+    enum { MOST_LEVELS = 4 };
+    const Operand *guard =
+        &branch_of(job->region.nodes[guard_fact(job->flags->guards[0], 0)->block])->guard;
+    const Loop *loop = job->region.loop;
+    for (unsigned level = 0;
+         level < MOST_LEVELS && loop->parent && is_set_outside(guard, loop->parent); level++)
+        loop = loop->parent;
+    Region nest;
+    if (loop != job->region.loop &&
+        region_of_nest(analyses_cfg(&context->analyses), loop, &context->arena, &nest) &&
+        !region_is_claimed(context, &nest))
+        *job = find_flags(context, &nest, NULL);
 }
 
 static void try_loop(PassContext *context, const Region *region) {
-    if (region->count == 1)
+    if (region->count == 1 || region_is_claimed(context, region))
         return;
-    g_autoptr(Lifter) lifter = lifter_new(&context->analyses, region, LIFT_NO_LOADS);
-    FlaggedRegion job = {.region = *region, .lifter = lifter};
-    find_flags(context, &job);
-    if (!job.flag_count)
+    Job job = find_flags(context, region, pass_lifter(context, region, LIFT_NO_LOADS));
+    if (!job.flags->count)
         return;
-    Candidate candidate =
-        pass_candidate(context, region_first_instr(region), (int)MIN(job.flag_count, 2), 0);
-    g_qsort_with_data(job.flags, (int)job.flag_count, sizeof(Flag), by_branch_count, NULL);
-    job.flag_count = MIN(job.flag_count, (unsigned)candidate.arguments[CONDITIONS]);
+    Candidate candidate = pass_candidate(context, region_first_instr(region),
+                                         (int)MIN(job.flags->count, DEFAULT_CONDITIONS), 0);
+    keep_flags(job.flags, candidate.arguments[CONDITIONS]);
+    if (candidate.arguments[NEST])
+        widen(context, &job);
+    keep_flags(job.flags, candidate.arguments[CONDITIONS]);
 
-    Across agreement = ACROSS_BLOCK;
-    unsigned branches = 0, holding_loads = 0;
-    for (unsigned f = 0; f < job.flag_count; f++) {
-        const Assumption *assumptions = job.flags[f].branches;
-        unsigned count = job.flags[f].branch_count;
-        Across across = version_agreement(&context->analyses, region, assumptions, count);
-        agreement = MAX(agreement, across);
-        branches += count;
-        for (unsigned b = 0; b < count; b++)
-            holding_loads += holds_up_load(region, assumptions[b].index);
-        slice_keep_operand(lifter_slice(lifter), job.flags[f].predicate);
+    unsigned branches = 0;
+    bool warps_agree = true;
+    for (unsigned f = 0; f < job.flags->count; f++) {
+        branches += job.flags->guards[f]->facts->len;
+        warps_agree &= job.flags->guards[f]->agreement != ACROSS_COUNT;
     }
-    candidate.legality = version_legality(region, agreement);
-    candidate.occupancy = OCCUPANCY_EARNED;
-    candidate.growth = (long)region_instr_count(region) * ((1 << job.flag_count) - 1);
+    candidate.legality = cloner_prepare_flags(job.flags, &job.region);
+    candidate.growth = (long)region_instr_count(&job.region) * ((1 << job.flags->count) - 1);
     // A warp that disagreed would run the copies one after another.
-    if (agreement != ACROSS_COUNT && candidate.growth <= LARGEST_PAYING_GROWTH)
-        candidate.gain = holding_loads * (double)COST_SHARED_LATENCY;
+    candidate.is_promising = warps_agree && candidate.growth <= LARGEST_PAYING_GROWTH;
     if (pass_decide(context, &candidate, "%u test%s the same in every trip of this loop", branches,
                     branches == 1 ? " is" : "s are")) {
-        pass_retain(context, &lifter);
         pass_schedule(context, rewrite, &job, sizeof job);
+        region_claim(context, &job.region);
     }
 }
 
@@ -94,6 +106,6 @@ const Pass pass_unswitch = {
     .name = "unswitch",
     .part_of = "specialize",
     .summary = "one copy of a loop for each outcome of its invariant tests",
-    .parameters = {{"conditions", CHOICES(1, 2, 3)}},
+    .parameters = {{"conditions", CHOICES(1, 2, 3)}, {"nest", OPTIONS(0, 1)}},
     .run = run,
 };

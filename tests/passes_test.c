@@ -45,8 +45,10 @@ static void add_argument(Plan *plan, PassSet passes, const char *word) {
         for (unsigned p = 0; p < pass_parameter_count(step.pass); p++) {
             const Parameter *parameter = &step.pass->parameters[p];
             bool is_named = g_str_has_prefix(word, parameter->name);
-            step.arguments[p] = is_named ? (int)strtol(strchr(word, '=') + 1, NULL, 10)
-                                         : parameter->choices[parameter->choice_count - 1];
+            step.arguments[p] =
+                is_named
+                    ? (int)strtol(strchr(word, '=') + 1, NULL, 10)
+                    : parameter->choices[parameter->is_optional ? 0 : parameter->choice_count - 1];
             takes_it = takes_it || is_named;
         }
         if (takes_it && (passes >> i & 1))

@@ -170,7 +170,7 @@ static char *default_plan(const Function *kernel, bool with_sites) {
 
 typedef struct {
     unsigned planned, differences;
-    unsigned layout_differences; // counted apart
+    unsigned order_differences; // where a branch's sides have changed places; counted apart
 } Tally;
 
 static void compare_spellings(const Function *kernel, const char *name, Tally *tally) {
@@ -192,8 +192,9 @@ static void compare_spellings(const Function *kernel, const char *name, Tally *t
         if (g_str_equal(actual, expected))
             continue;
         print_error("%s, with %s:\n  %s\n  %s\n", name, respellings[i].name, expected, actual);
-        tally->differences += keeps_layout;
-        tally->layout_differences += !keeps_layout;
+        bool keeps_order = keeps_layout && respellings[i].of_instr != invert_branch;
+        tally->differences += keeps_order;
+        tally->order_differences += !keeps_order;
     }
 }
 
@@ -208,8 +209,8 @@ TEST(generated_kernels_keep_their_plans) {
         compare_spellings(ir_find_function(module, GENERATED_KERNEL), name, &tally);
     }
     assert_int_equal(tally.differences, 0);
-    // The lifter takes a merge's edges in order, which now and then decides what a load waits for.
-    assert_in_range(tally.layout_differences, 0, GENERATED_KERNELS / 100);
+    // Copies share ordinals, so their order follows a branch's sense, and that can tip an estimate.
+    assert_in_range(tally.order_differences, 0, GENERATED_KERNELS / 100);
     assert_true(tally.planned > GENERATED_KERNELS / 20);
 }
 
@@ -233,7 +234,7 @@ TEST(examples_keep_their_plans) {
         FOR_EACH_IN (Function, function, module->functions)
             compare_spellings(function, function->name, &tally);
     }
-    assert_int_equal(tally.differences + tally.layout_differences, 0);
+    assert_int_equal(tally.differences + tally.order_differences, 0);
     assert_true(tally.planned > G_N_ELEMENTS(programs) / 2);
 }
 

@@ -9,37 +9,30 @@ static const char examples[] = "Examples:\n"
                                "  ptxopt explain conv.ptx --kernel 'conv*' --profile conv.profile\n"
                                "  ptxopt explain conv.ptx --dot | dot -Tsvg > conv.svg\n";
 
-static GString *explanation(const Request *request, const Job *job, const GPtrArray *profiles,
-                            bool in_full) {
+static GString *explanation(const Request *request, const Job *job, bool in_full) {
     if (request->dot)
         return report_dot(job);
     g_autoptr(json_t) document = report_json(request, job);
-    explain_add_facts(document, job, profiles);
+    explain_add_facts(document, job, request->settings->profiles);
     return request->arguments.json ? cli_json_dump(document) : explain_text(document, in_full);
 }
 
-static Status explain(Request *request, const char *profile_path, bool in_full) {
+static Status explain(Request *request, bool in_full) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) profiles = profile_path ? profile_read(profile_path, &error) : NULL;
-    if (error)
-        return cli_fail(error);
     request->settings->options.report_all = true;
     request->settings->options.terse = false;
     g_auto(Job) job = {0};
     Status status = request_run(request, &job);
     if (status != STATUS_DONE)
         return status;
-    g_autoptr(GString) text = explanation(request, &job, profiles, in_full);
+    g_autoptr(GString) text = explanation(request, &job, in_full);
     return cli_write(request->arguments.output, text->str, text->len, &error) ? STATUS_DONE
                                                                               : cli_fail(error);
 }
 
 int command_explain(int argc, char **argv) {
-    g_autofree char *profile_path = NULL;
     gboolean in_full = false;
     const GOptionEntry entries[] = {
-        {"profile", 0, 0, G_OPTION_ARG_FILENAME, &profile_path,
-         "Use the counts that 'ptxopt profile -o FILE' wrote", "FILE"},
         {"all", 0, 0, G_OPTION_ARG_NONE, &in_full, "Do not shorten long lists", NULL},
         G_OPTION_ENTRY_NULL,
     };
@@ -55,5 +48,5 @@ int command_explain(int argc, char **argv) {
     };
     g_auto(Request) request = {0};
     Status status = request_parse(syntax, argc, argv, &request);
-    return status == STATUS_DONE ? explain(&request, profile_path, in_full) : status;
+    return status == STATUS_DONE ? explain(&request, in_full) : status;
 }

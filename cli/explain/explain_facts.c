@@ -145,7 +145,8 @@ static json_t *branches_of(const Function *original, const LineIndex *lines,
         if (!json_object_get(group, "origin") && json_object_get(facts, "origin"))
             json_object_update(group, facts);
         json_object_set_new(group, "loop_depth", json_integer(depth));
-        const BranchCount *count = profile ? kernel_profile_branch(profile, branch->ordinal) : NULL;
+        const BranchCount *count =
+            profile ? branch_count_at(profile->branches, branch->ordinal) : NULL;
         if (count) {
             uint64_t warps = count->skipped + count->entered + count->diverged;
             add_to(group, "skipped", (json_int_t)count->skipped);
@@ -163,8 +164,8 @@ void explain_add_facts(json_t *document, const Job *job, const GPtrArray *profil
     FOR_EACH_REPORT (report, job->rewrite) {
         const Function *function = report->outcome->original;
         json_t *object = json_array_get(json_object_get(document, "functions"), index++);
-        const KernelProfile *profile = profiles ? profile_find(profiles, function) : NULL;
-        if (profiles)
+        const KernelProfile *profile = profile_find(profiles, function);
+        if (profiles->len)
             json_object_set_new(object, "profiled", json_boolean(profile));
         json_object_set_new(object, "findings",
                             findings_of(json_object_get(object, "remarks"), profile));

@@ -2,6 +2,7 @@
 #include "cli/launcher/launcher.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -61,6 +62,14 @@ char *launcher_fingerprint(const Request *request) {
     if (request->tuning_paths) {
         g_autofree char *plans = tuning_text(request->settings->tuning);
         g_string_append(facts, plans);
+    }
+    FOR_EACH_IN (KernelProfile, profile, request->settings->profiles) {
+        g_string_append(facts, profile->fingerprint);
+        for (unsigned i = 0; i < profile->branches->len; i++) {
+            const BranchCount *count = &g_array_index(profile->branches, BranchCount, i);
+            g_string_append_printf(facts, " %" PRIu64 " %" PRIu64 " %" PRIu64, count->skipped,
+                                   count->entered, count->diverged);
+        }
     }
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts->str, -1);
     return g_strdup_printf("ptxopt-" PACKAGE_VERSION "-%.16s", digest);

@@ -56,8 +56,9 @@ json_t *report_json_at(json_t *object, Position position) {
 static json_t *arguments_json(const Step *step) {
     json_t *arguments = json_object();
     for (unsigned i = 0; step->pass && i < pass_parameter_count(step->pass); i++)
-        json_object_set_new(arguments, step->pass->parameters[i].name,
-                            json_integer(step->arguments[i]));
+        if (!step_omits(step, i))
+            json_object_set_new(arguments, step->pass->parameters[i].name,
+                                json_integer(step->arguments[i]));
     return arguments;
 }
 

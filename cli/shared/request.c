@@ -10,6 +10,7 @@ typedef struct {
     gboolean copy_only;
     char **passes;
     char **disabled;
+    char **profiles;
     gboolean force;
     gboolean no_ptxas, no_jit, asks_occupancy;
     gboolean reprint;
@@ -18,7 +19,7 @@ typedef struct {
     gint64 bisect;
 } Choices;
 
-enum { ENTRY_COUNT = 16 };
+enum { ENTRY_COUNT = 17 };
 typedef struct {
     GOptionEntry list[ENTRY_COUNT];
 } Entries;
@@ -32,6 +33,8 @@ static Entries entries_for(Request *request, Choices *choices) {
         {"disable", 0, 0, texts, &choices->disabled, "Leave out these passes", "A,B"},
         {"tuning", 0, 0, texts, &request->tuning_paths,
          "Use the plans that 'ptxopt tune' measured; may be repeated", "FILE"},
+        {"profile", 0, 0, texts, &choices->profiles,
+         "Price rewrites for the data that 'ptxopt profile' saw; may be repeated", "FILE"},
         {"force", 0, 0, flag, &choices->force, "Make every legal rewrite, whatever its price",
          NULL},
         {"no-ptxas", 0, 0, flag, &choices->no_ptxas,
@@ -106,6 +109,10 @@ static Status settle(const char *command, const Choices *choices, Request *reque
         if (!tuning_read(request->settings->tuning, *path, &error))
             return cli_fail(error);
     }
+    for (char **path = choices->profiles; path && *path; path++) {
+        if (!settings_read_profile(request->settings, *path, &error))
+            return cli_fail(error);
+    }
     return STATUS_DONE;
 }
 
@@ -128,6 +135,7 @@ Status request_parse(Syntax syntax, int argc, char **argv, Request *request) {
                         : STATUS_USAGE;
     g_strfreev(choices.passes);
     g_strfreev(choices.disabled);
+    g_strfreev(choices.profiles);
     g_free(choices.print_after);
     return status;
 }

@@ -42,13 +42,6 @@ static int site_order(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-const BranchCount *kernel_profile_branch(const KernelProfile *profile, uint32_t site) {
-    unsigned index = 0;
-    return g_array_binary_search(profile->branches, &site, site_order, &index)
-               ? &g_array_index(profile->branches, BranchCount, index)
-               : NULL;
-}
-
 uint64_t kernel_profile_warps(const KernelProfile *profile, uint32_t site) {
     unsigned low = 0;
     for (unsigned high = profile->blocks->len; low < high;) {
@@ -69,7 +62,7 @@ char *profile_pattern_text(const PatternCount *count, unsigned pattern) {
 }
 
 const KernelProfile *profile_find(const GPtrArray *profiles, const Function *kernel) {
-    g_autofree char *fingerprint = fingerprint_function(kernel);
+    g_autofree char *fingerprint = profiles->len ? fingerprint_function(kernel) : NULL;
     FOR_EACH_IN (KernelProfile, profile, profiles) {
         if (strcmp(profile->fingerprint, fingerprint) == 0)
             return profile;
@@ -185,7 +178,7 @@ static json_t *branches_to_json(const KernelProfile *profile, const Function *ke
     json_t *list = json_array();
     FOR_EACH_BLOCK (block, kernel) {
         const Instr *last = block->last;
-        const BranchCount *branch = last ? kernel_profile_branch(profile, last->ordinal) : NULL;
+        const BranchCount *branch = last ? branch_count_at(profile->branches, last->ordinal) : NULL;
         if (!branch)
             continue;
         Position position = source_position(lines, last->location, last->offset);

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "ir/ir.h"
+#include "passes/cost/counts.h"
 
 enum { PROFILE_MAX_FLAGS = 8 };
 
@@ -11,13 +11,6 @@ typedef struct {
     uint32_t site; // of the block's first instruction
     uint64_t warps;
 } BlockCount;
-
-// A conditional branch, counted once each time that a warp reaches it. To enter is to run the code
-// that the branch can skip; at the end of a loop it is to go round again.
-typedef struct {
-    uint32_t site;
-    uint64_t skipped, entered, diverged;
-} BranchCount;
 
 // Branches in a row, each of which skips some work. Bit i of a pattern says that some lane entered
 // at sites[i].
@@ -39,7 +32,6 @@ typedef struct {
 KernelProfile *kernel_profile_new(const Function *kernel);
 void kernel_profile_free(KernelProfile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelProfile, kernel_profile_free)
-const BranchCount *kernel_profile_branch(const KernelProfile *profile, uint32_t site); // or NULL
 // How often a warp ran the instruction `site`.
 uint64_t kernel_profile_warps(const KernelProfile *profile, uint32_t site);
 // A pattern as it is shown: "1011", the first flag on the left.

@@ -65,8 +65,10 @@ static json_t *step_to_json(const Step *step) {
         json_object_set_new(json, "site", json_integer(step->site));
     if (step->skip)
         json_object_set_new(json, "skip", json_true());
-    for (unsigned i = 0; !step->skip && i < pass_parameter_count(step->pass); i++)
-        json_object_set_new(json, step->pass->parameters[i].name, json_integer(step->arguments[i]));
+    for (unsigned i = 0; i < pass_parameter_count(step->pass); i++)
+        if (!step_omits(step, i))
+            json_object_set_new(json, step->pass->parameters[i].name,
+                                json_integer(step->arguments[i]));
     return json;
 }
 
@@ -85,6 +87,8 @@ static bool read_step(json_t *json, Entry *entry, GError **error) {
         step.arguments[i] = parameter->choices[0];
         if (!stored_unpack(json, error, "{s?i}", parameter->name, &step.arguments[i]))
             return false;
+        if (!step.skip && step_omits(&step, i))
+            json_object_del(json, parameter->name);
     }
     g_autoptr(json_t) understood = step.pass ? step_to_json(&step) : NULL;
     if (json_is_false(json_object_get(json, "skip")))
@@ -304,9 +308,12 @@ char *tuning_describe_plan(const Plan *plan) {
             g_string_append_printf(text, "%c%u", continues ? ',' : '@', step->site);
         if (step->skip || (i + 1 < length && differ_in_site_only(step, step + 1)))
             continue;
-        for (unsigned p = 0, count = pass_parameter_count(step->pass); p < count; p++)
-            g_string_append_printf(text, "%c%s=%d%s", p ? ',' : '(', step->pass->parameters[p].name,
-                                   step->arguments[p], p + 1 == count ? ")" : "");
+        unsigned shown = 0;
+        for (unsigned p = 0; p < pass_parameter_count(step->pass); p++)
+            if (!step_omits(step, p))
+                g_string_append_printf(text, "%c%s=%d", shown++ ? ',' : '(',
+                                       step->pass->parameters[p].name, step->arguments[p]);
+        g_string_append(text, shown ? ")" : "");
     }
     return g_string_free(text, false);
 }

@@ -8,10 +8,17 @@ typedef struct {
     Block **edge;
 } Frame;
 
-// Branch targets are visited first, so that the order stays close to the text's.
-// The next block in the layout is visited last, and so comes first, whatever a branch's sense.
+static bool comes_before(const Block *a, const Block *b, const Block *branch) {
+    if (a->first && b->first && a->first->ordinal != b->first->ordinal && !branch->facts)
+        return a->first->ordinal < b->first->ordinal;
+    return a == branch->next;
+}
+
+// What is visited last comes first, so the order stays close to the source's whatever a branch's
+// sense.
 static Block *successor_to_visit(const Block *block, Block *const *edge) {
-    if (!block->taken || block->taken != block->next || !block->fallthrough)
+    if (!block->taken || !block->fallthrough ||
+        !comes_before(block->taken, block->fallthrough, block))
         return *edge;
     return edge == &block->taken ? block->fallthrough : block->taken;
 }

@@ -50,6 +50,19 @@ static inline bool cfg_dominates(const Node *a, const Node *b) {
     return a->enter <= b->enter && b->leave <= a->leave;
 }
 
+// Of the innermost loop round it, which it must have.
+static inline bool cfg_runs_in_every_trip(const Node *node) {
+    const Node *header = node->loop->header;
+    return cfg_dominates(node, header->predecessors[header->predecessor_count - 1]);
+}
+
+static inline bool cfg_loop_holds(const Loop *loop, const Node *node) {
+    const Loop *round = node->loop;
+    while (round && round->depth > loop->depth)
+        round = round->parent;
+    return round == loop;
+}
+
 static inline unsigned cfg_loop_depth(const Node *node) {
     return node->loop ? node->loop->depth : 0;
 }

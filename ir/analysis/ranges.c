@@ -265,8 +265,9 @@ static bool tests_counter(const Ranges *ranges, const Node *header, const Compar
     return true;
 }
 
-// The most times that the back edge is taken; negative if that is not known.
-static int64_t most_repeats(const Ranges *ranges, const Node *header) {
+// The most times that the back edge is taken; negative if that is not known. A guess takes it that
+// the counter does not pass its limit by.
+static int64_t most_repeats(const Ranges *ranges, const Node *header, bool is_guess) {
     const Block *latch = header->predecessors[1]->block;
     Comparison test;
     if (!latch->taken || !latch->fallthrough || latch->taken == latch->fallthrough ||
@@ -294,7 +295,7 @@ static int64_t most_repeats(const Ranges *ranges, const Node *header) {
     int64_t step = induction.step,
             distance = step > 0 ? limit.max - first.min : first.max - limit.min;
     if (test.compare == COMPARE_NE)
-        return is_constant(first) && is_constant(limit) && distance % step == 0
+        return is_guess || (is_constant(first) && is_constant(limit) && distance % step == 0)
                    ? distance / ABS(step)
                    : -1;
     bool strict = test.compare == (step > 0 ? COMPARE_LT : COMPARE_GT);
@@ -306,15 +307,23 @@ static int64_t most_repeats(const Ranges *ranges, const Node *header) {
     return distance < strict ? 0 : (distance - strict) / ABS(step) + 1;
 }
 
+static int64_t most_trips(const Ranges *ranges, const Node *header, bool is_guess) {
+    int64_t repeats = header->predecessor_count == 2 ? most_repeats(ranges, header, is_guess) : -1;
+    return MAX(repeats, -1) + 1;
+}
+
 int64_t ranges_most_trips(const Ranges *ranges, const Loop *loop) {
-    return loop->header->predecessor_count == 2 ? MAX(most_repeats(ranges, loop->header), -1) + 1
-                                                : 0;
+    return most_trips(ranges, loop->header, false);
+}
+
+int64_t ranges_guess_most_trips(const Ranges *ranges, const Loop *loop) {
+    return most_trips(ranges, loop->header, true);
 }
 
 static Range merge_range(const Ranges *ranges, const Value *merge) {
     Induction induction;
     if (as_induction(ranges, merge, &induction)) {
-        int64_t repeats = most_repeats(ranges, merge->node);
+        int64_t repeats = most_repeats(ranges, merge->node, false);
         Range count = repeats < 0 ? unknown : between(0, repeats, 0);
         return add(induction.start, multiply(count, between(induction.step, induction.step, 0)));
     }

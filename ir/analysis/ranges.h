@@ -21,5 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ranges, ranges_free)
 Range range_of(const Ranges *ranges, const Operand *operand, unsigned bits);
 // The most trips that a loop can make; 0 if that is not known.
 int64_t ranges_most_trips(const Ranges *ranges, const Loop *loop);
+// Likewise, but a loop that ends on equality is trusted to end. For estimates only.
+int64_t ranges_guess_most_trips(const Ranges *ranges, const Loop *loop);
 // Whether an ld or ldmatrix is aligned and inside one variable on every path.
 bool ranges_prove_in_bounds(const Ranges *ranges, const Instr *load);

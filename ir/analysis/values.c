@@ -298,21 +298,46 @@ static void add_once(const Value **values, unsigned *count, const Value *value) 
         values[(*count)++] = value;
 }
 
-bool value_depends_on_name(const Value *value, const char *prefix) {
+// Whether `matches` accepts one of the nearest instructions that the value is made from.
+static bool depends_on(const Value *value, bool (*matches)(const Instr *instr, const char *text),
+                       const char *text) {
     const Value *reached[LONGEST_TRACE] = {value};
     for (unsigned next = 0, count = 1; next < count; next++) {
         const Instr *instr = reached[next]->instr;
         for (unsigned p = 0; reached[next]->inputs && p < reached[next]->node->predecessor_count;
              p++)
             add_once(reached, &count, reached[next]->inputs[p]);
-        if (!instr || instr->effects)
-            continue;
-        FOR_EACH_READ (operand, instr)
-            add_once(reached, &count, operand->value);
-        for (unsigned i = 0; i < instr->operand_count; i++)
-            if (instr->operands[i].kind == OPERAND_NAME &&
-                g_str_has_prefix(instr->operands[i].text, prefix))
-                return true;
+        if (instr && matches(instr, text))
+            return true;
+        if (instr && !instr->effects)
+            FOR_EACH_READ (operand, instr)
+                add_once(reached, &count, operand->value);
     }
     return false;
+}
+
+static bool reads_name(const Instr *instr, const char *prefix) {
+    for (unsigned i = 0; !instr->effects && i < instr->operand_count; i++)
+        if (instr->operands[i].kind == OPERAND_NAME &&
+            g_str_has_prefix(instr->operands[i].text, prefix))
+            return true;
+    return false;
+}
+
+static bool loads_data(const Instr *instr, const char *text G_GNUC_UNUSED) {
+    Space space = instr->mnemonic->space;
+    return (instr->effects & EFFECT_READS) && space != SPACE_PARAM && space != SPACE_CONST;
+}
+
+bool value_depends_on_name(const Value *value, const char *prefix) {
+    return depends_on(value, reads_name, prefix);
+}
+
+bool value_depends_on_load(const Operand *operand) {
+    return operand->kind == OPERAND_REGISTER && depends_on(operand->value, loads_data, NULL);
+}
+
+bool value_depends_on_lane(const Operand *operand) {
+    return operand->kind == OPERAND_REGISTER && (value_depends_on_name(operand->value, "%tid") ||
+                                                 value_depends_on_name(operand->value, "%laneid"));
 }

@@ -56,3 +56,6 @@ bool value_constant(const Operand *operand, int64_t *number);
 bool value_is_integer_op(const Function *function, const Instr *instr);
 // Whether it is computed, within a few dozen steps, from a name that starts with `prefix`.
 bool value_depends_on_name(const Value *value, const char *prefix);
+// Likewise for a load of anything but a parameter or a constant.
+bool value_depends_on_load(const Operand *operand);
+bool value_depends_on_lane(const Operand *operand); // on a thread's or a lane's number

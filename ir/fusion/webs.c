@@ -124,8 +124,14 @@ static void visit_sum(const Layout *layout, Web *web, const Use *use, Flow flow,
     g_array_append_val(web->addends, addend);
 }
 
+static bool may_fold_to_one(const Layout *layout, const Operand *factor) {
+    return value_source(factor)->kind == OPERAND_REGISTER
+               ? foldable_operand(layout->foldable, factor) != FOLDS_NEVER
+               : float_magnitude(factor) == 1;
+}
+
 // Whether ptxas may find that it leaves the product's bits as they are: x + 0, max(x, x), x * 1.
-static bool may_pass_through(const Instr *instr) {
+static bool may_pass_through(const Layout *layout, const Instr *instr) {
     const Mnemonic *mnemonic = instr->mnemonic;
     if (instr->effects || instr->opcode == OP_SETP)
         return false;
@@ -135,8 +141,8 @@ static bool may_pass_through(const Instr *instr) {
     if (instr->operand_count == 3 && (instr->opcode == OP_MIN || instr->opcode == OP_MAX))
         return value_same(&instr->operands[1], &instr->operands[2]);
     if (instr->operand_count == 3 && instr->opcode == OP_MUL && type_is_float(mnemonic->type))
-        return float_magnitude(&instr->operands[1]) == 1 ||
-               float_magnitude(&instr->operands[2]) == 1;
+        return may_fold_to_one(layout, &instr->operands[1]) ||
+               may_fold_to_one(layout, &instr->operands[2]);
     return instr->opcode == OP_SELP || type_is_integer(mnemonic->type);
 }
 
@@ -176,7 +182,7 @@ static void visit_use(const Layout *layout, Web *web, const Use *use, Flow flow,
                           (Flow){NULL, flow.negated != (instr->opcode == OP_NEG), flow.direct});
     } else {
         found->has_other_use = true;
-        if (may_pass_through(instr))
+        if (may_pass_through(layout, instr))
             flow_into_results(flows, instr, (Flow){0});
         // ptxas keeps local memory in registers where it can, and fuses afterwards.
         if (instr->opcode == OP_ST && instr->mnemonic->space == SPACE_LOCAL &&

@@ -9,7 +9,7 @@ enum { LONGEST_FORWARD = 16, MOST_ROUNDS = 3 };
 // Where an edge leads once empty blocks are passed over.
 static Block *forward(Block *block) {
     for (unsigned step = 0; step < LONGEST_FORWARD && !block->first && block->fallthrough &&
-                            !block->pragmas && !block->rare;
+                            !block->pragmas && !block->rare && !ir_trips_begun(block);
          step++)
         block = block->fallthrough;
     return block;
@@ -48,6 +48,8 @@ static void absorb(Function *function, Block *block, Block *next) {
         ir_insert(block, NULL, instr);
     }
     block->copied |= next->copied;
+    ir_move_trip_marks(next, block);
+    block->facts = next->facts;
     block->taken = next->taken;
     block->fallthrough = next->fallthrough;
     block->table = next->table;

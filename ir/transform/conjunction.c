@@ -1,6 +1,7 @@
 #include "ir/transform/conjunction.h"
 
 #include "ir/analysis/condition.h"
+#include "ir/analysis/floats.h"
 
 enum { MOST_GROUPS = 64, MOST_PARTS = 64, WIDEST_SPAN = 1 << 30 };
 
@@ -108,6 +109,27 @@ static bool add_comparison(Conjunction *conjunction, Comparison test, Operand pr
     return true;
 }
 
+// A float whose bits are all zero equals zero.
+static bool add_float_zero(Conjunction *conjunction, const Instr *setp, Operand predicate) {
+    // These begin the unordered forms too.
+    bool asks_equal =
+        g_str_has_prefix(setp->mnemonic->text, predicate.negated ? "setp.ne" : "setp.eq");
+    if (setp->mnemonic->type != TYPE_F32 || !asks_equal || setp->operand_count != 3 ||
+        setp->operands[1].kind != OPERAND_REGISTER || setp->operands[2].kind != OPERAND_FLOAT ||
+        float_constant(&setp->operands[2]) != 0)
+        return false;
+    Member member = {predicate, setp->operands[1], 0};
+    g_array_append_val(conjunction->zeros, member);
+    return true;
+}
+
+static bool add_test(Conjunction *conjunction, const Instr *setp, Operand predicate) {
+    Comparison test;
+    return condition_of_setp(setp, !predicate.negated, &test)
+               ? add_comparison(conjunction, test, predicate)
+               : add_float_zero(conjunction, setp, predicate);
+}
+
 void conjunction_add(Conjunction *conjunction, Operand predicate) {
     Operand parts[MOST_PARTS] = {predicate};
     for (unsigned next = 0, count = 1; next < count; next++) {
@@ -116,14 +138,12 @@ void conjunction_add(Conjunction *conjunction, Operand predicate) {
         Opcode opcode = instr && instr->operands[0].form == FORM_PLAIN ? instr->opcode : OP_OPAQUE;
         bool splits =
             opcode == (part.negated ? OP_OR : OP_AND) || opcode == OP_NOT || opcode == OP_MOV;
-        Comparison test;
         if (splits && count + instr->operand_count <= MOST_PARTS)
             for (unsigned i = 1; i < instr->operand_count; i++)
                 parts[count++] = part.negated != (opcode == OP_NOT)
                                      ? operand_not(instr->operands[i])
                                      : instr->operands[i];
-        else if (opcode != OP_SETP || !condition_of_setp(instr, !part.negated, &test) ||
-                 !add_comparison(conjunction, test, part))
+        else if (opcode != OP_SETP || !add_test(conjunction, instr, part))
             add_once(conjunction->others, part);
     }
 }

@@ -1,5 +1,7 @@
 #include "ir/transform/region.h"
 
+#include "ir/arena.h"
+
 int region_index(const Region *region, const Block *block) {
     for (unsigned i = 0; i < region->count; i++)
         if (region->nodes[i]->block == block)
@@ -53,6 +55,13 @@ Instr *region_next_instr(const Region *region, const Instr *instr) {
                        : first_from(region, (unsigned)region_index(region, instr->block) + 1);
 }
 
+bool region_always_reaches(const Region *region, unsigned index) {
+    const Node *node = region->nodes[0];
+    while (node && node < region->nodes[index])
+        node = node->post_dominator > node ? node->post_dominator : NULL;
+    return node == region->nodes[index];
+}
+
 unsigned region_instr_count(const Region *region) {
     unsigned count = 0;
     FOR_EACH_IN_REGION (instr, region)
@@ -74,19 +83,45 @@ bool region_has_fallback(const Region *region) {
     return false;
 }
 
-bool region_of_loop(const Loop *loop, Region *region) {
-    const Block *header = loop->header->block;
-    *region = (Region){.nodes = (const Node **)loop->nodes->pdata,
-                       .count = loop->nodes->len,
-                       .start = header->first,
-                       .loop = loop};
-    if (!loop->innermost || header->fallback || region->count > REGION_MAX_BLOCKS)
+static bool is_workable(const Region *region) {
+    if (region->nodes[0]->block->fallback || region->count > REGION_MAX_BLOCKS)
         return false;
     for (unsigned i = 0; i < region->count; i++)
         if (region->nodes[i]->block->table)
             return false;
     unsigned size = region_instr_count(region);
     return size && size <= REGION_MAX_INSTRS;
+}
+
+bool region_of_loop(const Loop *loop, Region *region) {
+    *region = (Region){.nodes = (const Node **)loop->nodes->pdata,
+                       .count = loop->nodes->len,
+                       .start = loop->header->block->first,
+                       .loop = loop};
+    return loop->innermost && is_workable(region);
+}
+
+bool region_of_nest(const Cfg *cfg, const Loop *loop, struct obstack *arena, Region *region) {
+    const Node *nodes[REGION_MAX_BLOCKS + 1] = {0};
+    const Node *last = loop->nodes->pdata[loop->nodes->len - 1], *end = cfg->nodes + cfg->count;
+    unsigned count = 0;
+    // An inner loop that holds the back edge comes after the loop's own last block.
+    for (const Node *node = loop->header; node < end && node - loop->header <= REGION_MAX_BLOCKS &&
+                                          (node <= last || cfg_dominates(loop->header, node));
+         node++)
+        if (cfg_loop_holds(loop, node))
+            nodes[count++] = node;
+    *region = (Region){.nodes = arena_copy(arena, nodes, count * sizeof(Node *)),
+                       .count = count,
+                       .start = loop->header->block->first,
+                       .loop = loop};
+    // The search is bounded, so see that it has missed nothing.
+    for (unsigned i = 0; i < count; i++)
+        for (unsigned p = 0; p < nodes[i]->predecessor_count; p++)
+            if (cfg_loop_holds(loop, nodes[i]->predecessors[p]) &&
+                region_index(region, nodes[i]->predecessors[p]->block) < 0)
+                return false;
+    return is_workable(region);
 }
 
 Region region_of_steps(const Chain *chain, unsigned from, unsigned to) {

@@ -1,7 +1,7 @@
 // The shapes that passes work on.
 //
-// A region is a set of blocks with one entry and no cycle, but for a loop's own back edges.
-// A chain is a region cut into steps at the blocks that every path passes:
+// A region is a set of blocks with one entry and no cycle, but for a loop's own back edges and, in
+// a nest, its inner loops. A chain is a region cut into steps at the blocks that every path passes:
 //
 //     s0 -> s1 -> s2        step 0 is s0 and a; step 1 is s1, b and c; step 2 is s2
 //      \a/   \b-c/
@@ -30,6 +30,9 @@ typedef struct {
 
 // Steps `from` up to but not including `to`.
 Region region_of_steps(const Chain *chain, unsigned from, unsigned to);
+// The loop with all that nests in it; false if that is too large or holds a table of branches.
+// Its nodes are put in `arena`.
+bool region_of_nest(const Cfg *cfg, const Loop *loop, struct obstack *arena, Region *region);
 // False unless the loop is innermost, small enough and no fallback.
 bool region_of_loop(const Loop *loop, Region *region);
 
@@ -41,6 +44,8 @@ int region_target(const Region *region, const Block *block);
 bool region_tests_exit(const Region *region, unsigned index);
 // For each block, the first that all its paths reach in the same trip; `count` if there is none.
 void region_joins(const Region *region, unsigned *joins);
+// Whether every path through the region, which none leaves early, passes that block.
+bool region_always_reaches(const Region *region, unsigned index);
 unsigned region_instr_count(const Region *region);
 unsigned region_effects(const Region *region);
 bool region_has_fallback(const Region *region);

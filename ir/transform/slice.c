@@ -172,13 +172,6 @@ bool slice_is_kept(Slice *slice, const Instr *instr) {
     return entry_of(slice, instr)->kept;
 }
 
-unsigned slice_sum(Slice *slice, unsigned (*measure)(const Instr *instr)) {
-    unsigned sum = 0;
-    FOR_EACH_IN (Entry, entry, slice->kept)
-        sum += measure(entry->instr);
-    return sum;
-}
-
 static int by_depth(const void *left, const void *right) {
     const Entry *a = *(const Entry *const *)left, *b = *(const Entry *const *)right;
     return a->depth != b->depth ? (int)a->depth - (int)b->depth : (int)a->order - (int)b->order;
@@ -195,4 +188,5 @@ void slice_emit(Slice *slice, const Builder *at) {
                 build_clear(&builder, result->reg);
         build_insert(&builder, ir_instr_copy(at->function, entry->instr));
     }
+    g_ptr_array_set_size(slice->kept, 0);
 }

@@ -28,6 +28,6 @@ Operand slice_apart(Slice *slice, Operand a, int64_t a_bytes, Operand b, int64_t
 void slice_keep(Slice *slice, const Instr *instr);
 void slice_keep_operand(Slice *slice, Operand operand);
 bool slice_is_kept(Slice *slice, const Instr *instr);
-unsigned slice_sum(Slice *slice, unsigned (*measure)(const Instr *instr)); // over what is kept
-// Inserts what is kept, ordered by depth so that independent loads go out together.
+// Inserts what has been kept since the last call, ordered by depth so that independent loads go out
+// together.
 void slice_emit(Slice *slice, const Builder *at);

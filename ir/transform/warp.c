@@ -21,8 +21,8 @@ Reason warp_check_whole(Analyses *analyses, const Node *node) {
     return warp_check_exchange(analyses, node);
 }
 
-Operand warp_lanes(Analyses *analyses, const Builder *builder, const Node *node) {
-    if (!warp_check_whole(analyses, node))
+Operand warp_lanes(const Builder *builder, bool is_whole) {
+    if (is_whole)
         return operand_integer(ALL_LANES);
     return build_result(builder, TYPE_B32, "activemask.b32", NULL, 0);
 }

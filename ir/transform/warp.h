@@ -7,8 +7,8 @@
 Reason warp_check_exchange(Analyses *analyses, const Node *node);
 // That, and whether all the lanes of a warp are known to reach `node` together.
 Reason warp_check_whole(Analyses *analyses, const Node *node);
-// The mask for an exchange in `node`: all lanes if all are known to arrive, else those that do.
-Operand warp_lanes(Analyses *analyses, const Builder *builder, const Node *node);
+// The mask for an exchange: all lanes if the warp is known to be whole, else those that arrive.
+Operand warp_lanes(const Builder *builder, bool is_whole);
 Operand warp_vote_all(const Builder *builder, Operand predicate, Operand lanes);
 // `word` as lane `lane` has it.
 Operand warp_shuffle(const Builder *builder, Operand word, Operand lane, Operand lanes);

@@ -1,50 +1,31 @@
 #include "passes/cost/cost.h"
 
-#include "passes/framework/matrix.h"
-
 #include <math.h>
 
-enum {
-    FAST_APPROXIMATION = 2,
-    DEEPEST_WEIGHED = 4,
-    MOST_TRACED = 64,
-};
+#include "passes/cost/machine.h"
 
-unsigned cost_of_instr(const Instr *instr) {
-    const Mnemonic *mnemonic = instr->mnemonic;
-    if (mnemonic->space == SPACE_PARAM || (mnemonic->type == TYPE_PRED && instr->opcode == OP_NOT))
-        return 0;
-    if (mnemonic->modifiers & MOD_APPROX)
-        return FAST_APPROXIMATION;
-    bool is_pair = !instr->effects && type_is_integer(mnemonic->type) &&
-                   type_bits(mnemonic->type) == 64 && instr->opcode == OP_MUL;
-    return opcode_cost(instr->opcode) * (is_pair ? 3 : 1);
-}
+enum { TRIPS_PER_LOOP = 8, DEEPEST_WEIGHED = 4, MOST_TRACED = 64 };
 
-unsigned cost_of_block(const Block *block) {
-    unsigned cost = 0;
-    FOR_EACH_INSTR (instr, block)
-        cost += cost_of_instr(instr);
-    return cost;
+double cost_of_instr(const Instr *instr) {
+    return machine_work(instr, NULL).slots;
 }
 
 unsigned cost_of_region(const Region *region) {
-    unsigned cost = 0;
+    double cost = 0;
     FOR_EACH_IN_REGION (instr, region)
         cost += cost_of_instr(instr);
-    return cost;
+    return (unsigned)cost;
 }
 
 bool cost_ptxas_predicates(const Region *step) {
-    unsigned cost = 0;
+    double cost = 0;
     for (unsigned i = 1; i < step->count; i++)
         FOR_EACH_INSTR (instr, step->nodes[i]->block) {
-            if (ir_has_slow_path(instr) || instr->opcode == OP_ATOM || instr->opcode == OP_RED ||
-                ((instr->effects & EFFECT_WARP) && !matrix_is_multiply(instr)))
+            if (!machine_can_predicate(instr))
                 return false;
             cost += cost_of_instr(instr);
         }
-    return step->join && !step->leaves && cost <= COST_LONGEST_PREDICATED;
+    return step->join && !step->leaves && cost <= MACHINE_LONGEST_PREDICATED;
 }
 
 bool cost_loop_keeps_branches(const Region *loop) {
@@ -62,16 +43,13 @@ bool cost_loop_keeps_branches(const Region *loop) {
     return false;
 }
 
-unsigned cost_latency(const Instr *instr) {
-    Space space = instr->mnemonic->space;
-    if (!access_waits(instr))
-        return 0;
-    return space == SPACE_SHARED || space == SPACE_LOCAL ? COST_SHARED_LATENCY
-                                                         : COST_GLOBAL_LATENCY;
+bool cost_is_slow_load(const Instr *instr) {
+    return instr->opcode == OP_LD && access_waits(instr);
 }
 
-bool cost_is_slow_load(const Instr *instr) {
-    return instr->opcode == OP_LD && cost_latency(instr);
+bool cost_reads_global(const Instr *instr) {
+    Space space = instr->mnemonic->space;
+    return access_waits(instr) && space != SPACE_SHARED && space != SPACE_LOCAL;
 }
 
 bool cost_load_steers(const Instr *load) {
@@ -84,7 +62,7 @@ bool cost_load_steers(const Instr *load) {
         for (const Use *use = reached[next]->uses; use && visits++ < 4 * MOST_TRACED;
              use = use->next) {
             const Instr *user = use->instr;
-            if (user && (user->opcode == OP_BRA || cost_latency(user)))
+            if (user && (user->opcode == OP_BRA || access_waits(user)))
                 return true;
             if (user && !user->effects)
                 FOR_EACH_WRITE (result, user)
@@ -102,12 +80,5 @@ unsigned cost_result_words(const Function *function, const Instr *instr) {
 }
 
 double cost_frequency(const Node *node) {
-    return pow(COST_TRIPS_PER_LOOP, node ? MIN(cfg_loop_depth(node), DEEPEST_WEIGHED) : 0);
-}
-
-double cost_of_function(const Cfg *cfg) {
-    double cost = 0;
-    for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
-        cost += cost_of_block(node->block) * cost_frequency(node);
-    return cost;
+    return pow(TRIPS_PER_LOOP, node ? MIN(cfg_loop_depth(node), DEEPEST_WEIGHED) : 0);
 }

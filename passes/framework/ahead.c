@@ -1,7 +1,7 @@
 #include "passes/framework/ahead.h"
 
 #include "ir/transform/cleanup.h"
-#include "ir/transform/version.h"
+#include "ir/transform/cloner.h"
 
 enum { MOST_BLOCKS_SEARCHED = 64 };
 
@@ -73,7 +73,7 @@ void ahead_add(Ahead *ahead, AheadLoad load) {
 }
 
 Block *ahead_emit_first(Function *function, Ahead *ahead) {
-    Builder preheader = {function, version_add_preheader(function, &ahead->region), NULL, NULL};
+    Builder preheader = {function, cloner_add_preheader(function, &ahead->region), NULL, NULL};
     slice_emit(lifter_slice(ahead->first), &preheader);
     return ahead->region.nodes[0]->block;
 }

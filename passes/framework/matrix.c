@@ -19,7 +19,7 @@ bool matrix_step_waits_for_loads(const Region *step) {
         FOR_EACH_INSTR (instr, step->nodes[i]->block) {
             if (loads && matrix_is_multiply(instr))
                 return true;
-            loads |= cost_latency(instr) != 0;
+            loads |= access_waits(instr) != 0;
         }
     return false;
 }

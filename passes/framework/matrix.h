@@ -1,7 +1,7 @@
 // What the passes for flagged matrix multiplies share.
 #pragma once
 
-#include "ir/transform/version.h"
+#include "ir/transform/cloner.h"
 
 bool matrix_is_multiply(const Instr *instr);
 bool matrix_region_multiplies(const Region *region);

@@ -4,48 +4,20 @@
 #include "ir/analysis/liveness.h"
 #include "ir/analysis/traits.h"
 #include "ir/features.h"
-#include "ir/print.h"
 #include "ir/transform/cleanup.h"
 #include "ir/transform/warp.h"
-#include "ir/verify.h"
-#include "passes/cost/cost.h"
 #include "passes/cost/occupancy.h"
+#include "passes/framework/choose.h"
 #include "passes/framework/matrix.h"
 #include "passes/framework/pass.h"
 
 // Copies may add this many instructions, and this many for each that the function has.
 enum { GROWTH_ALLOWANCE = 8192, GROWTH_PER_INSTR = 2 };
-enum { DEEPEST_NESTING = 1000, LEAST_PERCENT_GAINED = 5 };
+enum { DEEPEST_NESTING = 1000 };
 // Placing the merges of values may take this many steps, and this many for each instruction.
 enum { MERGE_ALLOWANCE = 1 << 18, MERGE_STEPS_PER_INSTR = 64, FEW_BLOCKS = 64 };
 // ptxas needs up to this many registers more than liveness_pressure says.
 enum { PRESSURE_MARGIN = 20 };
-
-static void clear_remark(void *remark) {
-    g_free(((Remark *)remark)->finding);
-}
-
-void outcome_free(Outcome *outcome) {
-    if (!outcome)
-        return;
-    ir_function_free(outcome->rewritten);
-    plan_free(outcome->plan);
-    g_array_unref(outcome->remarks);
-    g_free(outcome->fault);
-    g_free(outcome);
-}
-
-void outcome_abandon(Outcome *outcome, Reason reason) {
-    g_clear_pointer(&outcome->rewritten, ir_function_free);
-    g_array_set_size(outcome->plan->steps, 0);
-    for (unsigned i = 0; i < outcome->remarks->len; i++) {
-        Remark *remark = &g_array_index(outcome->remarks, Remark, i);
-        if (remark->verdict == VERDICT_APPLIED) {
-            remark->verdict = VERDICT_DECLINED;
-            remark->reason = reason;
-        }
-    }
-}
 
 static Census take_census(const Function *function) {
     Census census = {0};
@@ -124,56 +96,14 @@ static Reason secure_unvetted(PassContext *context) {
     return LEGAL;
 }
 
-// Any change makes ptxas decide everything anew, which moves the time by a few percent.
-static Reason check_worth(const Outcome *outcome, double cost) {
-    double gain = 0;
-    for (unsigned i = 0; i < outcome->remarks->len; i++) {
-        const Remark *remark = &g_array_index(outcome->remarks, Remark, i);
-        gain += remark->verdict == VERDICT_APPLIED ? remark->gain : 0;
-    }
-    return gain * 100 < cost * LEAST_PERCENT_GAINED ? REASON_UNPROFITABLE : LEGAL;
-}
-
-static void verify(PassContext *context, const char *when) {
-    g_autofree char *problem = context->outcome->fault ? NULL : ir_verify(context->function);
-    const char *too_new = feature_find_unavailable(context->function);
-    if (!problem && too_new)
-        problem = g_strdup_printf("%s is not known to suit the .version and .target", too_new);
-    if (problem && !context->outcome->fault)
-        context->outcome->fault = g_strdup_printf("after %s: %s", when, problem);
-}
-
-static void run_passes(PassContext *context) {
-    const OptimiseOptions *options = context->options;
-    for (unsigned index = 0; index < pass_count() && !context->outcome->fault; index++) {
-        const Pass *pass = pass_at(index);
-        gint64 started = options->microseconds ? g_get_monotonic_time() : 0;
-        if ((options->passes >> index & 1) && pass_run(context, pass)) {
-            if (options->verify_each)
-                verify(context, pass->name);
-            if (!context->outcome->fault)
-                cleanup(&context->analyses);
-        }
-        if (options->microseconds)
-            options->microseconds[index] += g_get_monotonic_time() - started;
-        if (options->print_after == pass) {
-            ir_print_function(options->trace, context->function, PRINT_ALL);
-            g_string_append_c(options->trace, '\n');
-        }
-    }
-}
-
 // What every rewrite must pass, whichever passes made it.
-static Reason finish(PassContext *context, double cost) {
+static Reason finish(PassContext *context) {
     const OptimiseOptions *options = context->options;
-    const Plan *plan = context->plan;
     Reason reason = LEGAL;
-    if (plan->elsewhere == ELSEWHERE_IF_IT_PAYS && !plan->steps->len && !options->rewrites_left)
-        reason = check_worth(context->outcome, cost);
-    if (!reason && !context->outcome->fault && (options->unvetted || options->cap_registers))
+    if (!context->outcome->fault && (options->unvetted || options->cap_registers))
         reason = options->unvetted ? secure_unvetted(context) : cap_registers(context);
     if (!reason)
-        verify(context, "the last pass");
+        pass_verify(context, "the last pass");
     if (!reason && !context->outcome->fault && warp_exchange_may_hang(&context->analyses))
         reason = REASON_MAY_WAIT;
     return reason;
@@ -189,12 +119,8 @@ static void refuse_function(Outcome *outcome, Reason reason) {
 
 Outcome *optimise_function(const Function *function, const Plan *plan,
                            const OptimiseOptions *options) {
-    Outcome *outcome = g_new0(Outcome, 1);
-    outcome->original = function;
-    outcome->plan = plan_new(ELSEWHERE_NOTHING);
+    Outcome *outcome = outcome_new(function);
     outcome->plan->occupancy_is_free = plan->occupancy_is_free;
-    outcome->remarks = g_array_new(FALSE, FALSE, sizeof(Remark));
-    g_array_set_clear_func(outcome->remarks, clear_remark);
     if (!options->passes)
         return outcome;
     Census census = take_census(function);
@@ -215,9 +141,13 @@ Outcome *optimise_function(const Function *function, const Plan *plan,
     outcome->occupancy_shows = occupancy_shows(&context);
     outcome->fence = fence_raise(&context.analyses, !options->unvetted);
     cleanup(&context.analyses);
-    double cost = cost_of_function(analyses_cfg(&context.analyses));
-    run_passes(&context);
-    reason = outcome->plan->steps->len ? finish(&context, cost) : REASON_NOT_PLANNED;
+    g_autoptr(Script) script = script_new(&context.analyses);
+    context.script = script;
+    g_autofree Advice *advice =
+        plan->elsewhere == ELSEWHERE_IF_IT_PAYS ? choose_plan(&context) : NULL;
+    context.advice = advice;
+    pass_run_all(&context, options->passes);
+    reason = outcome->plan->steps->len ? finish(&context) : REASON_NOT_PLANNED;
     analyses_drop(&context.analyses);
     if (reason || outcome->fault)
         outcome_abandon(outcome, reason ? reason : REASON_NOT_PLANNED);

@@ -1,6 +1,10 @@
 #include "passes/framework/pass.h"
 
 #include "ir/arena.h"
+#include "ir/features.h"
+#include "ir/print.h"
+#include "ir/transform/cleanup.h"
+#include "ir/verify.h"
 #include "passes/cost/cost.h"
 #include "passes/cost/occupancy.h"
 
@@ -29,6 +33,14 @@ static Remark *earlier_remark(const PassContext *context, uint32_t site) {
                : NULL;
 }
 
+const Cue *pass_cue(const PassContext *context, const Instr *instr) {
+    return script_cue(context->script, instr->ordinal);
+}
+
+static const LoopAdvice *advice_at(const PassContext *context, const Instr *site) {
+    return &context->advice->loops[pass_cue(context, site)->loop];
+}
+
 Candidate pass_candidate(const PassContext *context, const Instr *site, int first, int second) {
     Candidate candidate = {.site = site, .arguments = {first, second}};
     const Step *step = planned_step(context, site->ordinal);
@@ -37,6 +49,8 @@ Candidate pass_candidate(const PassContext *context, const Instr *site, int firs
         step = &earlier->step;
     if (step && !step->skip)
         memcpy(candidate.arguments, step->arguments, sizeof step->arguments);
+    else if (context->advice)
+        advice_adjust(advice_at(context, site), context->pass, candidate.arguments);
     return candidate;
 }
 
@@ -47,9 +61,17 @@ static Reason choose(const PassContext *context, const Candidate *candidate) {
         return step->skip ? REASON_NOT_PLANNED : LEGAL;
     if (context->plan->elsewhere == ELSEWHERE_NOTHING)
         return REASON_NOT_PLANNED;
-    if (context->plan->elsewhere == ELSEWHERE_FORCE || candidate->gain > 0)
+    if (context->plan->elsewhere == ELSEWHERE_FORCE)
         return LEGAL;
-    return candidate->if_declined ? candidate->if_declined : REASON_UNPROFITABLE;
+    if (!candidate->is_promising)
+        return candidate->if_declined ? candidate->if_declined : REASON_UNPROFITABLE;
+    return advice_on(advice_at(context, candidate->site), context->pass)->objection;
+}
+
+static double gain_of(const PassContext *context, const Candidate *candidate) {
+    return context->advice && candidate->is_promising
+               ? advice_on(advice_at(context, candidate->site), context->pass)->gain
+               : 0;
 }
 
 // nvcc gives line 0 to the instructions that it makes up, such as a loop's first.
@@ -64,13 +86,16 @@ static const Location *location_near(const Instr *site) {
 
 static Remark judge(PassContext *context, const Candidate *candidate) {
     const Instr *site = candidate->site;
-    const Node *node = cfg_node(analyses_cfg(&context->analyses), site->block);
     Remark remark = {.verdict = VERDICT_REFUSED,
                      .reason = candidate->legality,
                      .step = {.pass = context->pass, .site = site->ordinal},
                      .location = location_near(site),
                      .offset = site->offset,
-                     .gain = candidate->gain * cost_frequency(node)};
+                     .gain = gain_of(context, candidate),
+                     .growth = candidate->growth,
+                     .loop = pass_cue(context, site)->loop,
+                     .weight =
+                         cost_frequency(cfg_node(analyses_cfg(&context->analyses), site->block))};
     memcpy(remark.step.arguments, candidate->arguments, sizeof candidate->arguments);
     if (!remark.reason && candidate->growth > context->growth_left)
         remark.reason = REASON_CODE_SIZE;
@@ -106,7 +131,6 @@ bool pass_decide(PassContext *context, const Candidate *candidate, const char *f
     if (remark.verdict != VERDICT_APPLIED)
         return false;
     context->growth_left -= candidate->growth;
-    context->outcome->occupancy = MAX(context->outcome->occupancy, candidate->occupancy);
     if (rewrites_left)
         --*rewrites_left;
     return true;
@@ -127,12 +151,25 @@ Lifter *pass_retain(PassContext *context, Lifter **lifter) {
     return g_steal_pointer(lifter);
 }
 
+Lifter *pass_lifter(PassContext *context, const Region *region, LoadPolicy policy) {
+    Lifter *lifter = lifter_new(&context->analyses, region, policy);
+    return pass_retain(context, &lifter);
+}
+
+Guard *pass_guard(PassContext *context, const Region *region, Lifter *lifter) {
+    Guard *guard = guard_new(&context->analyses, region, lifter);
+    pass_own(context, guard, (GDestroyNotify)guard_free);
+    return guard;
+}
+
+Flags *pass_flags(PassContext *context) {
+    Flags *flags = arena_zeroed(&context->arena, sizeof *flags);
+    pass_own(context, flags, (GDestroyNotify)cloner_free_flags);
+    return flags;
+}
+
 bool pass_has_applied(const PassContext *context, const Pass *pass) {
-    const GArray *steps = context->outcome->plan->steps;
-    for (unsigned i = 0; i < steps->len; i++)
-        if (!pass || g_array_index(steps, Step, i).pass == pass)
-            return true;
-    return false;
+    return plan_uses(context->outcome->plan, pass);
 }
 
 unsigned pass_most_registers(const PassContext *context) {
@@ -148,7 +185,8 @@ bool pass_wants_only_gains(const PassContext *context) {
            !g_hash_table_size(context->planned);
 }
 
-bool pass_run(PassContext *context, const Pass *pass) {
+// Says whether it changed the function.
+static bool run(PassContext *context, const Pass *pass) {
     g_autoptr(GHashTable) planned = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) decided = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
@@ -165,6 +203,7 @@ bool pass_run(PassContext *context, const Pass *pass) {
     context->claimed = claimed;
     context->jobs = jobs;
     context->owned = owned;
+    memset(context->memories, 0, sizeof context->memories);
     arena_init(&context->arena);
 
     pass->run(context);
@@ -177,4 +216,33 @@ bool pass_run(PassContext *context, const Pass *pass) {
         item->release(item->data);
     arena_free(&context->arena);
     return jobs->len != 0;
+}
+
+void pass_verify(PassContext *context, const char *when) {
+    g_autofree char *problem = context->outcome->fault ? NULL : ir_verify(context->function);
+    const char *too_new = feature_find_unavailable(context->function);
+    if (!problem && too_new)
+        problem = g_strdup_printf("%s is not known to suit the .version and .target", too_new);
+    if (problem && !context->outcome->fault)
+        context->outcome->fault = g_strdup_printf("after %s: %s", when, problem);
+}
+
+void pass_run_all(PassContext *context, PassSet passes) {
+    const OptimiseOptions *options = context->options;
+    for (unsigned index = 0; index < pass_count() && !context->outcome->fault; index++) {
+        const Pass *pass = pass_at(index);
+        gint64 started = options->microseconds ? g_get_monotonic_time() : 0;
+        if ((passes >> index & 1) && run(context, pass)) {
+            if (options->verify_each)
+                pass_verify(context, pass->name);
+            if (!context->outcome->fault)
+                cleanup(&context->analyses);
+        }
+        if (options->microseconds)
+            options->microseconds[index] += g_get_monotonic_time() - started;
+        if (options->print_after == pass) {
+            ir_print_function(options->trace, context->function, PRINT_ALL);
+            g_string_append_c(options->trace, '\n');
+        }
+    }
 }

@@ -1,19 +1,20 @@
-// What a pass works with. Its `run` matches sites, proves them legal, prices them and schedules
-// rewrites of regions that do not overlap. Nothing changes until `run` has returned, so the
-// analyses hold throughout.
+// What a pass works with. Its `run` matches sites, proves them legal and schedules rewrites of
+// regions that do not overlap. Nothing changes until `run` has returned, so the analyses hold
+// throughout. A pass does not price its work: it says what is worth a trial (see choose.h).
 #pragma once
 
 #include "ir/analysis/analyses.h"
-#include "ir/transform/lift.h"
+#include "ir/transform/cloner.h"
+#include "passes/framework/advice.h"
 #include "passes/framework/optimise.h"
 
 #define PASS(name) extern const Pass pass_##name;
 #include "passes/passes.def"
 
 #define CHOICES(...)                                                                               \
-    sizeof((int[]){__VA_ARGS__}) / sizeof(int), {                                                  \
-        __VA_ARGS__                                                                                \
-    }
+    .choice_count = sizeof((int[]){__VA_ARGS__}) / sizeof(int), .choices = {__VA_ARGS__}
+#define WINDOWS(...) CHOICES(__VA_ARGS__), .is_window = true
+#define OPTIONS(...) CHOICES(__VA_ARGS__), .is_optional = true
 
 // Of the function as it was given.
 typedef struct {
@@ -29,7 +30,9 @@ struct PassContext {
     const OptimiseOptions *options;
     Outcome *outcome;
     Census census;
-    long growth_left; // instructions that copies may still add
+    const Script *script;
+    const Advice *advice; // NULL unless the plan leaves choices to the estimator
+    long growth_left;     // instructions that copies may still add
 
     // Of the running pass.
     const Pass *pass;
@@ -39,6 +42,7 @@ struct PassContext {
     GHashTable *claimed; // Block
     GArray *jobs;
     GPtrArray *owned;
+    Memory memories[2];
 };
 
 typedef struct {
@@ -46,12 +50,11 @@ typedef struct {
     int arguments[MAX_PARAMETERS];
     Reason legality;
     Reason if_declined; // LEGAL stands for "unprofitable"
-    double gain;        // cycles saved each time that a warp passes the site
-    OccupancyClaim occupancy;
-    long growth; // instructions added by copying
+    bool is_promising;  // the default plan gives it a trial
+    long growth;        // instructions added by copying
 } Candidate;
 
-// Takes the plan's arguments for this site, or else the ones given.
+// Takes the plan's arguments for this site, or else the ones given, as the advice adjusts them.
 Candidate pass_candidate(const PassContext *context, const Instr *site, int first, int second);
 // Records a remark that starts with `finding`, and says whether to rewrite. Copies of one site
 // share one decision, so that a plan replays exactly.
@@ -62,16 +65,23 @@ typedef void (*Rewriter)(Function *function, void *job);
 // `job` is copied. What it points to belongs in the context's arena, or to pass_own.
 void pass_schedule(PassContext *context, Rewriter rewrite, const void *job, size_t bytes);
 void pass_own(PassContext *context, void *data, GDestroyNotify release);
-// Keeps it until the pass's rewrites have run.
+// These last until the pass's rewrites have run.
+Lifter *pass_lifter(PassContext *context, const Region *region, LoadPolicy policy);
+Guard *pass_guard(PassContext *context, const Region *region, Lifter *lifter);
+Flags *pass_flags(PassContext *context);
+// Keeps it as long.
 Lifter *pass_retain(PassContext *context, Lifter **lifter);
+const Cue *pass_cue(const PassContext *context, const Instr *instr);
 // Whether an earlier pass has rewritten anything; `pass` may be NULL for any.
 bool pass_has_applied(const PassContext *context, const Pass *pass);
 
 // The most registers with which the launches of the kernel are known to hold.
 unsigned pass_most_registers(const PassContext *context);
 
-// Whether a site that the cost model would decline is of no interest to anybody.
+// Whether a site that is not promising is of no interest to anybody.
 bool pass_wants_only_gains(const PassContext *context);
 
-// Runs one pass, and says whether it changed the function.
-bool pass_run(PassContext *context, const Pass *pass);
+// Runs those passes in order, and cleans up after each.
+void pass_run_all(PassContext *context, PassSet passes);
+// Records the first fault that it finds in the outcome.
+void pass_verify(PassContext *context, const char *when);

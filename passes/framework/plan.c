@@ -22,6 +22,20 @@ void plan_add(Plan *plan, Step step) {
     g_array_append_val(plan->steps, step);
 }
 
+bool plan_uses(const Plan *plan, const Pass *pass) {
+    const GArray *steps = plan->steps;
+    for (unsigned i = 0; i < steps->len; i++)
+        if (!pass || g_array_index(steps, Step, i).pass == pass)
+            return true;
+    return false;
+}
+
+bool step_omits(const Step *step, unsigned index) {
+    const Parameter *parameter = &step->pass->parameters[index];
+    return step->skip ||
+           (parameter->is_optional && step->arguments[index] == parameter->choices[0]);
+}
+
 bool step_is_valid(const Step *step) {
     for (unsigned p = 0; !step->skip && p < pass_parameter_count(step->pass); p++) {
         const Parameter *parameter = &step->pass->parameters[p];

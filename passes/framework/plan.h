@@ -4,12 +4,14 @@
 
 #include "ir/ir.h"
 
-enum { MAX_PARAMETERS = 2, MAX_CHOICES = 12 };
+enum { MAX_PARAMETERS = 2, MAX_CHOICES = 12, MAX_PASSES = 24 };
 
 typedef struct {
     const char *name; // NULL ends the list
     unsigned choice_count;
-    int choices[MAX_CHOICES]; // the only values that are accepted
+    int choices[MAX_CHOICES]; // the only values that are accepted, in rising order
+    bool is_optional;         // a tuning file may leave it out for its first choice
+    bool is_window; // it decides where the next site begins, so the estimator leaves it alone
 } Parameter;
 
 typedef struct PassContext PassContext;
@@ -20,11 +22,14 @@ typedef struct Pass {
     const char *summary;
     Parameter parameters[MAX_PARAMETERS];
     void (*run)(PassContext *context);
+    double overrated; // the share of the time by which the estimator is known to flatter it
+    bool follows;     // it steers ptxas after the other passes, in ways that no estimate shows
 } Pass;
 
 // In the order in which they run.
 unsigned pass_count(void);
 const Pass *pass_at(unsigned index);
+unsigned pass_index(const Pass *pass);
 const Pass *pass_named(const char *name); // may be NULL
 unsigned pass_parameter_count(const Pass *pass);
 
@@ -58,5 +63,9 @@ Plan *plan_copy(const Plan *plan);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 void plan_add(Plan *plan, Step step);
+// Whether a step names that pass, or any if it is NULL.
+bool plan_uses(const Plan *plan, const Pass *pass);
+// Whether the argument goes without saying, in files and reports.
+bool step_omits(const Step *step, unsigned index);
 // Whether each argument is one of its parameter's choices.
 bool step_is_valid(const Step *step);

@@ -17,5 +17,8 @@ typedef struct {
     const Location *location;
     uint32_t offset;
     char *finding; // "4 loads wait behind branches"
-    double gain;   // estimated cycles saved per warp, loops weighted; worth it above 0
+    double gain;   // estimated cycles that the pass saves a warp in this loop; 0 if it had no trial
+    double weight; // a guess at how often the site runs
+    long growth;   // instructions added by copying
+    unsigned loop; // of the Script
 } Remark;

@@ -50,6 +50,13 @@ void region_claim(PassContext *context, const Region *region) {
         g_hash_table_add(context->claimed, region->nodes[i]->block);
 }
 
+bool region_is_claimed(const PassContext *context, const Region *region) {
+    for (unsigned i = 0; i < region->count; i++)
+        if (g_hash_table_contains(context->claimed, region->nodes[i]->block))
+            return true;
+    return false;
+}
+
 static bool is_available(const ChainWalk *walk, const Node *node) {
     const BlockState *state = &walk->blocks[node->index];
     return !state->on_spine && !state->unusable &&
@@ -117,8 +124,7 @@ static const Node *add_step(const ChainWalk *walk, Growth *growth, const Node *h
     *step = (Region){.nodes = growth->nodes + growth->node_count, .start = head->block->first};
     growth->pending_count = 0;
     add_block(walk, growth, head);
-    bool dispatches = branch_of(head) && (branch_of(head)->flags & INSTR_DISPATCH);
-    for (unsigned others = 0; !dispatches;) {
+    for (unsigned others = 0; !head->block->facts;) {
         const Node *node = take_next(growth, &others);
         if (!node) {
             // Paths that all leave for one block meet there.

@@ -10,26 +10,26 @@
 enum { WINDOW_BYTES = 32 << 20, PAGE_BYTES = 2 << 20 };
 
 static int by_begin(const void *left, const void *right) {
-    const Range *a = left;
-    const Range *b = right;
+    const ByteRange *a = left;
+    const ByteRange *b = right;
     return (a->begin > b->begin) - (a->begin < b->begin);
 }
 
 // Disjoint ranges of whole `unit`s that cover every buffer with a set address.
 static GArray *cover(const GPtrArray *launches, uint64_t unit) {
-    GArray *ranges = g_array_new(false, false, sizeof(Range));
+    GArray *ranges = g_array_new(false, false, sizeof(ByteRange));
     for (unsigned i = 0; i < launches->len; i++) {
         const GPtrArray *buffers = ((const Launch *)launches->pdata[i])->buffers;
         for (unsigned b = 0; b < buffers->len; b++) {
             const Buffer *buffer = buffers->pdata[b];
-            Range range = {buffer->address / unit * unit,
-                           (buffer->address + buffer->bytes + unit - 1) / unit * unit};
+            ByteRange range = {buffer->address / unit * unit,
+                               (buffer->address + buffer->bytes + unit - 1) / unit * unit};
             if (buffer->address)
                 g_array_append_val(ranges, range);
         }
     }
     g_array_sort(ranges, by_begin);
-    Range *all = (Range *)ranges->data;
+    ByteRange *all = (ByteRange *)ranges->data;
     unsigned count = 0;
     for (unsigned i = 0; i < ranges->len; i++) {
         if (count && all[i].begin <= all[count - 1].end)
@@ -43,7 +43,7 @@ static GArray *cover(const GPtrArray *launches, uint64_t unit) {
 bool addresses_reserve(const Driver *driver, const GPtrArray *launches, GError **error) {
     g_autoptr(GArray) windows = cover(launches, WINDOW_BYTES);
     for (unsigned i = 0; i < windows->len; i++) {
-        Range window = g_array_index(windows, Range, i);
+        ByteRange window = g_array_index(windows, ByteRange, i);
         uint64_t given = 0;
         if (driver->cuMemAddressReserve(&given, window.end - window.begin, 0, window.begin, 0) ||
             given != window.begin) {
@@ -57,7 +57,7 @@ bool addresses_reserve(const Driver *driver, const GPtrArray *launches, GError *
     return true;
 }
 
-static bool map_pages(const Driver *driver, int device, Range pages, GError **error) {
+static bool map_pages(const Driver *driver, int device, ByteRange pages, GError **error) {
     const DriverAllocation kind = {
         .type = MEMORY_PINNED, .location = MEMORY_ON_DEVICE, .device = device};
     const DriverAccess access = {MEMORY_ON_DEVICE, device, MEMORY_READ_WRITE};
@@ -73,7 +73,7 @@ static bool map_pages(const Driver *driver, int device, Range pages, GError **er
 bool addresses_map(const Driver *driver, int device, const GPtrArray *launches, GError **error) {
     g_autoptr(GArray) pages = cover(launches, PAGE_BYTES);
     for (unsigned i = 0; i < pages->len; i++) {
-        if (!map_pages(driver, device, g_array_index(pages, Range, i), error))
+        if (!map_pages(driver, device, g_array_index(pages, ByteRange, i), error))
             return false;
     }
     return true;

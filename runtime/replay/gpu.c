@@ -138,7 +138,7 @@ static bool make_context(Gpu *gpu, GError **error) {
     status =
         status ? status : driver->cuModuleGetFunction(&gpu->find_changes, module, "find_changes");
     status = status ? status : driver->cuModuleGetFunction(&gpu->delay, module, "delay");
-    status = status ? status : driver->cuMemAlloc(&gpu->result, sizeof(Range));
+    status = status ? status : driver->cuMemAlloc(&gpu->result, sizeof(ByteRange));
     for (unsigned i = 0; i < GPU_STOPWATCHES; i++) {
         status = status ? status : driver->cuEventCreate(&gpu->starts[i], 0);
         status = status ? status : driver->cuEventCreate(&gpu->stops[i], 0);
@@ -195,9 +195,9 @@ static int launch_find_changes(Gpu *gpu, uint64_t a, uint64_t b, uint64_t bytes)
     return gpu->driver.cuLaunchKernelEx(&shape, gpu->find_changes, arguments, NULL);
 }
 
-bool gpu_find_changes(Gpu *gpu, uint64_t a, uint64_t b, uint64_t bytes, Range *changes,
+bool gpu_find_changes(Gpu *gpu, uint64_t a, uint64_t b, uint64_t bytes, ByteRange *changes,
                       GError **error) {
-    *changes = (Range){bytes, 0};
+    *changes = (ByteRange){bytes, 0};
     int status = gpu->driver.cuMemcpyHtoD(gpu->result, changes, sizeof *changes);
     status = status ? status : launch_find_changes(gpu, a, b, bytes);
     status = status ? status : gpu->driver.cuMemcpyDtoH(changes, gpu->result, sizeof *changes);

@@ -31,10 +31,10 @@ bool gpu_wait(Gpu *gpu, unsigned launches, GError **error);
 
 typedef struct {
     uint64_t begin, end;
-} Range;
+} ByteRange;
 
 // The least range of offsets outside which `a` and `b` are equal; empty if they are equal.
-bool gpu_find_changes(Gpu *gpu, uint64_t a, uint64_t b, uint64_t bytes, Range *changes,
+bool gpu_find_changes(Gpu *gpu, uint64_t a, uint64_t b, uint64_t bytes, ByteRange *changes,
                       GError **error);
 
 // Stopwatches round the work that is given between their start and their stop.

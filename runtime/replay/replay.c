@@ -17,7 +17,7 @@ typedef struct {
     uint64_t live;     // 0 for a variable, which each version has for itself
     uint64_t initial;  // 0 without a buffer: each version starts from its own initialiser
     uint64_t expected; // 0 if the original changes nothing here
-    Range changes;     // what the original changes
+    ByteRange changes; // what the original changes
 } Region;
 
 // Where a version finds a region. `live` is 0 for a variable that it does not have.
@@ -224,7 +224,7 @@ typedef enum { RESTORE_ALL, RESTORE_CHANGES } Restore;
 static bool restore(Replay *replay, const Version *version, Restore what, GError **error) {
     for (unsigned i = 0; i < replay->regions->len; i++) {
         const Region *region = region_at(replay, i);
-        Range range = what == RESTORE_ALL ? (Range){0, region->bytes} : region->changes;
+        ByteRange range = what == RESTORE_ALL ? (ByteRange){0, region->bytes} : region->changes;
         Place place = version->places[i];
         if (place.live && !copy(replay, place.live + range.begin, place.initial + range.begin,
                                 range.end - range.begin, error))
@@ -348,7 +348,7 @@ static bool compare_region(Replay *replay, const Version *version, unsigned inde
     const Region *region = region_at(replay, index);
     uint64_t live = version->places[index].live;
     uint64_t reference = expected_by(replay, version, index);
-    Range changes = {0};
+    ByteRange changes = {0};
     if (live && !gpu_find_changes(replay->gpu, live, reference, region->bytes, &changes, error))
         return false;
     if (!changes.end)

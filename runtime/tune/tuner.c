@@ -145,6 +145,7 @@ static const FunctionReport *as_built(const Tuner *tuner, const Plan *plan, Rewr
     options.ptxas = tuner->options->ptxas;
     options.vetter = tuner->vetter;
     options.asks_occupancy = tuner->optimise.asks_occupancy;
+    options.sm = tuner->optimise.sm;
     options.wanted = is_chosen;
     options.plan_for = chosen_plan;
     options.data = &(Choice){tuner->kernel, plan};
@@ -182,7 +183,7 @@ static void list_offers(const Tuner *tuner, const Outcome *outcome, GArray *offe
         const Remark *remark = &g_array_index(outcome->remarks, Remark, i);
         if (!remark->step.pass || remark->verdict == VERDICT_REFUSED)
             continue;
-        Offer offer = {remark->step, remark->verdict == VERDICT_APPLIED, fabs(remark->gain)};
+        Offer offer = {remark->step, remark->verdict == VERDICT_APPLIED, remark->weight};
         if (tuner->profile)
             offer.weight = (double)kernel_profile_warps(tuner->profile, remark->step.site);
         if (!tuner->profile || offer.weight > 0 || offer.applied)
@@ -338,6 +339,7 @@ static const Assay *measure_original(Tuner *tuner, GError **error) {
     tuner->optimise =
         (OptimiseOptions){.passes = ALL_PASSES,
                           .asks_occupancy = options->occupancy_query == QUERY_MADE,
+                          .sm = gpus_number(vetter_first_gpu(tuner->vetter)),
                           .base_registers = original->resources.registers,
                           .build_limits_registers = ptxas_limits_registers(options->ptxas)};
     g_autoptr(Plan) nothing = plan_new(ELSEWHERE_NOTHING);

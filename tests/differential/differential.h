@@ -6,8 +6,6 @@
 #include "tests/support/judge.h"
 #include "toolchain/ptxas.h"
 
-enum { MAX_PASSES = 32 };
-
 typedef struct {
     uint32_t first, count;
     unsigned jobs;

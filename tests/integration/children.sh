@@ -46,7 +46,7 @@ takes_children_along() {
 }
 
 for name in TERM INT HUP KILL; do
-    takes_children_along "$name" ptxopt --ptxas ./stuck count.ptx
+    takes_children_along "$name" ptxopt --force --ptxas ./stuck count.ptx
     takes_children_along "$name" ptxopt ./stuck-nvcc -c count.cu
     takes_children_along "$name" PTXOPT_OPTIONS=--ptxas=./stuck ptxopt-ptxas --version
     takes_children_along "$name" PTXOPT_REAL_CICC=./stuck PTXOPT_PTXAS_STEPS= \

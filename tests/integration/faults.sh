@@ -86,6 +86,8 @@ fi
 
 for program in cooperative_gather occupancy_sum; do
     rewrite $program -arch=sm_90
+    on_every_gpu 90 keeps_occupancy
+    succeeds_silently ptxopt --force --passes hoist-loads,unswitch plain.ptx -o out.ptx
     differ out.ptx plain.ptx
     on_every_gpu 90 keeps_occupancy
     succeeds_silently ptxopt --no-ptxas plain.ptx -o out.ptx
@@ -119,7 +121,8 @@ succeeds_silently ptxopt nvcc -O3 -arch=sm_75 -c --keep "$source"
 cp jit_stir.ptx out.ptx
 on_every_gpu 75 keeps_largest_block
 # PTX that no driver will see is vetted for its own GPU alone.
-succeeds_silently ptxopt nvcc -O3 -arch=sm_75 -cubin --keep "$source"
-succeeds_silently ptxopt --no-jit plain.ptx -o out.ptx
-lacks out.ptx maxnreg
-lacks jit_stir.ptx maxnreg
+make_spy
+succeeds_silently ptxopt --ptxas ./spy nvcc -O3 -arch=sm_75 -cubin "$source"
+succeeds_silently ptxopt --ptxas ./spy --no-jit plain.ptx -o out.ptx
+has asked sm_75
+lacks asked 'sm_(8|9|1)'

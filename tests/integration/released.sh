@@ -37,3 +37,11 @@ keeps_keys explain.keys
 succeeds_silently ptxopt --json --time-report sparse_mma.ptx
 json_is .version 1
 keeps_keys report.keys
+
+# A profile sets the prices: tests that it found rare are skipped without a hint.
+skips() {
+    exits 0 ptxopt --json --remarks "$@" rare_append.ptx
+    jq -e '[.functions[].remarks[] | select(.pass == "skip-rare" and .verdict == "applied")] != []' out
+}
+! skips || fail "tests are skipped without a profile"
+skips --profile rare_append.profile || fail "the profile does not reach the prices"

@@ -9,29 +9,29 @@
 typedef struct {
     uint64_t value;
     bool is_known;
-} Fact;
+} Knowledge;
 
 // What is decided about an operation.
 typedef struct {
     bool is_reached;
-    Fact guard, last_source;
+    Knowledge guard, last_source;
 } Verdict;
 
 typedef struct {
     Op *ops;
     Verdict *verdicts; // by operation
     uint32_t row_count;
-    Fact **entering; // by operation: a fact for each row, where a block has been reached
-    bool *pending;   // by operation
-    Warp scratch;    // its first lane does the arithmetic
+    Knowledge **entering; // by operation: a fact for each row, where a block has been reached
+    bool *pending;        // by operation
+    Warp scratch;         // its first lane does the arithmetic
 } Folder;
 
-static Fact either(Fact a, Fact b) {
-    return a.is_known && b.is_known && a.value == b.value ? a : (Fact){0};
+static Knowledge either(Knowledge a, Knowledge b) {
+    return a.is_known && b.is_known && a.value == b.value ? a : (Knowledge){0};
 }
 
-static void reach(Folder *folder, uint32_t pc, const Fact *facts) {
-    Fact *entering = folder->entering[pc];
+static void reach(Folder *folder, uint32_t pc, const Knowledge *facts) {
+    Knowledge *entering = folder->entering[pc];
     if (!entering) {
         folder->entering[pc] = g_memdup2(facts, folder->row_count * sizeof *facts);
         folder->pending[pc] = true;
@@ -43,19 +43,19 @@ static void reach(Folder *folder, uint32_t pc, const Fact *facts) {
         }
 }
 
-static Fact fact_of(Folder *folder, const Fact *facts, const Source *source) {
+static Knowledge fact_of(Folder *folder, const Knowledge *facts, const Source *source) {
     folder->scratch.rows[source->row][0] = facts[source->row].value;
-    return (Fact){source_value(&folder->scratch, source, 0), facts[source->row].is_known};
+    return (Knowledge){source_value(&folder->scratch, source, 0), facts[source->row].is_known};
 }
 
 // False if the results are not known; otherwise they are in the scratch warp.
-static bool evaluate(Folder *folder, Op *op, const Fact *facts) {
+static bool evaluate(Folder *folder, Op *op, const Knowledge *facts) {
     Warp *scratch = &folder->scratch;
-    Fact *last = &folder->verdicts[op - folder->ops].last_source;
+    Knowledge *last = &folder->verdicts[op - folder->ops].last_source;
     bool all_known = true;
     op->unit_factors = 0;
     for (unsigned i = 0; i < op->in_count; i++) {
-        Fact fact = *last = fact_of(folder, facts, &op->in[i]);
+        Knowledge fact = *last = fact_of(folder, facts, &op->in[i]);
         Scalar type = op->in[i].type;
         scratch->unset[op->in[i].row] = fact.is_known ? 0 : ALL_LANES;
         all_known &= fact.is_known;
@@ -75,18 +75,18 @@ static bool evaluate(Folder *folder, Op *op, const Fact *facts) {
     return !scratch->unspecified;
 }
 
-static void walk_block(Folder *folder, uint32_t pc, Fact *facts) {
+static void walk_block(Folder *folder, uint32_t pc, Knowledge *facts) {
     do {
         Verdict *verdict = &folder->verdicts[pc];
         Op *op = &folder->ops[pc++];
         verdict->is_reached = true;
-        Fact guard = verdict->guard =
-            op->guarded ? fact_of(folder, facts, &op->guard) : (Fact){1, true};
+        Knowledge guard = verdict->guard =
+            op->guarded ? fact_of(folder, facts, &op->guard) : (Knowledge){1, true};
         if (guard.is_known && !guard.value)
             continue;
         bool is_known = op->flow == FLOW_PURE && evaluate(folder, op, facts);
         for (unsigned i = 0; i < op->out_count; i++) {
-            Fact result = {folder->scratch.rows[op->out[i]][0], is_known};
+            Knowledge result = {folder->scratch.rows[op->out[i]][0], is_known};
             facts[op->out[i]] = guard.is_known ? result : either(result, facts[op->out[i]]);
         }
         for (uint32_t t = 0; t < op->target_count; t++)
@@ -121,8 +121,8 @@ void program_fold(Program *program) {
         pc++;
     if (pc == count)
         return;
-    g_autofree Fact **entering = g_new0(Fact *, count);
-    g_autofree Fact *facts = g_new0(Fact, rows);
+    g_autofree Knowledge **entering = g_new0(Knowledge *, count);
+    g_autofree Knowledge *facts = g_new0(Knowledge, rows);
     g_autofree Verdict *verdicts = g_new0(Verdict, count);
     g_autofree bool *pending = g_new0(bool, count);
     g_autofree Row *values = g_new0(Row, rows);
@@ -132,7 +132,7 @@ void program_fold(Program *program) {
                      entering, pending,  {&machine, .rows = values, .unset = unset}};
     for (unsigned i = 0; i < program->presets->len; i++) {
         const Preset *preset = &g_array_index(program->presets, Preset, i);
-        facts[preset->row] = (Fact){preset->value, !preset->special};
+        facts[preset->row] = (Knowledge){preset->value, !preset->special};
     }
     reach(&folder, 0, facts);
     for (const bool *next = pending; next; next = memchr(pending, true, count)) {

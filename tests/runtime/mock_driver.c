@@ -19,7 +19,7 @@ enum { MAX_ALLOCATIONS = 1024, L2_BYTES = 4096, MAX_STEPS = 100000 };
 #define PTX_MARKER "// PTX follows"
 
 static struct {
-    Range allocations[MAX_ALLOCATIONS]; // an id is an index + 1
+    ByteRange allocations[MAX_ALLOCATIONS]; // an id is an index + 1
     unsigned allocation_count;
     CUresult state; // of the stream, for good
     double clock;   // in microseconds
@@ -39,8 +39,8 @@ static void *host(CUdeviceptr address) {
     return GSIZE_TO_POINTER(address);
 }
 
-static const Range *allocation_at(uint64_t address) {
-    for (const Range *range = mock.allocations + mock.allocation_count;
+static const ByteRange *allocation_at(uint64_t address) {
+    for (const ByteRange *range = mock.allocations + mock.allocation_count;
          range-- > mock.allocations;) {
         if (range->begin <= address && address < range->end)
             return range;
@@ -50,7 +50,7 @@ static const Range *allocation_at(uint64_t address) {
 
 static void add_allocation(CUdeviceptr address, size_t bytes) {
     g_assert(mock.allocation_count < MAX_ALLOCATIONS);
-    mock.allocations[mock.allocation_count++] = (Range){address, address + bytes};
+    mock.allocations[mock.allocation_count++] = (ByteRange){address, address + bytes};
 }
 
 static void call_back(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void *parameters,
@@ -180,9 +180,9 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
-    Range *range = (Range *)allocation_at(address);
+    ByteRange *range = (ByteRange *)allocation_at(address);
     munmap(host(address), range->end - address);
-    *range = (Range){0};
+    *range = (ByteRange){0};
     return CUDA_SUCCESS;
 }
 
@@ -194,7 +194,7 @@ CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t alignmen
 }
 
 CUresult cuMemGetAddressRange(CUdeviceptr *base, size_t *bytes, CUdeviceptr address) {
-    const Range *range = allocation_at(address);
+    const ByteRange *range = allocation_at(address);
     if (!range)
         return CUDA_ERROR_NOT_FOUND;
     *base = range->begin;
@@ -203,7 +203,7 @@ CUresult cuMemGetAddressRange(CUdeviceptr *base, size_t *bytes, CUdeviceptr addr
 }
 
 CUresult cuPointerGetAttribute(void *value, CUpointer_attribute which, CUdeviceptr address) {
-    const Range *range = allocation_at(address);
+    const ByteRange *range = allocation_at(address);
     if (!range || which != CU_POINTER_ATTRIBUTE_BUFFER_ID)
         return CUDA_ERROR_INVALID_VALUE;
     *(uint64_t *)value = (uint64_t)(range - mock.allocations) + 1;
@@ -226,10 +226,10 @@ CUresult cuStreamQuery(CUstream stream) {
 static void find_changes(void **arguments) {
     const char *a = *(void **)arguments[0];
     const char *b = *(void **)arguments[1];
-    Range *changes = *(void **)arguments[3];
+    ByteRange *changes = *(void **)arguments[3];
     for (uint64_t i = 0; i < *(uint64_t *)arguments[2]; i++) {
         if (a[i] != b[i])
-            *changes = (Range){MIN(changes->begin, i), i + 1};
+            *changes = (ByteRange){MIN(changes->begin, i), i + 1};
     }
 }
 
@@ -242,7 +242,7 @@ static void run_kernel(const Function *kernel, unsigned blocks, unsigned threads
     for (unsigned i = 0; i < kernel->parameters->len; i++) {
         uint64_t value = 0;
         memcpy(&value, arguments[i], ((const Symbol *)kernel->parameters->pdata[i])->bytes);
-        const Range *range = allocation_at(value);
+        const ByteRange *range = allocation_at(value);
         if (!range) {
             trial_add_value(trial, value);
             continue;

@@ -48,7 +48,7 @@ static void assert_counts(const KernelProfile *profile) {
     assert_int_equal(profile->branches->len, G_N_ELEMENTS(expected));
     for (unsigned i = 0; i < G_N_ELEMENTS(expected); i++) {
         const BranchCount *branch = &g_array_index(profile->branches, BranchCount, i);
-        assert_ptr_equal(kernel_profile_branch(profile, branch->site), branch);
+        assert_ptr_equal(branch_count_at(profile->branches, branch->site), branch);
         assert_int_equal(branch->skipped, expected[i][0]);
         assert_int_equal(branch->entered, expected[i][1]);
         assert_int_equal(branch->diverged, expected[i][2]);
