@@ -218,12 +218,22 @@ static void decide(PassContext *context, Candidate *candidate, Job *job, unsigne
     }
 }
 
+// A zero dividend fails the check, and data is often full of zeros.
+static bool divides_data(const Region *step) {
+    FOR_EACH_IN_REGION (instr, step)
+        if (has_fast_path(instr) && instr->opcode == OP_DIV &&
+            value_depends_on_load(&instr->operands[1]))
+            return true;
+    return false;
+}
+
 static unsigned try_window(PassContext *context, const Chain *chain, unsigned from) {
     Region step = chain->steps[from];
     step.start = find_start(&step);
     if (!step.start || !count_fast_paths(&step))
         return from + 1;
-    Candidate candidate = pass_candidate(context, step.start, DEFAULT_GROUP, 0);
+    Candidate candidate = pass_candidate(context, step.start, DEFAULT_GROUP,
+                                         step.nodes[0]->loop && divides_data(&step));
     Job job = {.region = {.nodes = step.nodes, .start = step.start}};
     unsigned to = from, count = 0;
     while (count < (unsigned)candidate.arguments[GROUP] && to < chain->count) {

@@ -7,7 +7,7 @@
 #include "tests/support/files.h"
 #include "tests/support/unit.h"
 
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the order of reading
     const char *name;
     unsigned sm;      // the first that has these instructions
     const char *code; // from %a, %b and %c to %y, in the width of `bits`

@@ -85,6 +85,7 @@ static void assembles(void **state) {
     if (error && strstr(error->message, "Unsupported .version"))
         skip();
     assert_string_equal(error ? error->message : "", "");
+    assert_non_null(assembly);
 }
 
 TEST(what_is_too_new_or_has_no_row_is_found) {

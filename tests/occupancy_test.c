@@ -79,8 +79,10 @@ static bool fits(const Ptxas *ptxas, unsigned sm, unsigned warps) {
 
 TEST(warps_are_those_of_ptxas) {
     g_autoptr(Ptxas) ptxas = ptxas_find(NULL, NULL);
-    if (!ptxas)
+    if (!ptxas) {
         skip();
+        return;
+    }
     g_autoptr(GArray) gpus = ptxas_known_gpus(ptxas, NULL);
     assert_non_null(gpus);
     for (unsigned i = 0; i < gpus->len; i++) {

@@ -133,7 +133,8 @@ static Load load_of(const Walk *walk, unsigned loop, unsigned rounds) {
 
 static bool run_scenario(Walk *walk, Load *loads) {
     unsigned loop_count = walk->script->loops->len;
-    g_autofree Account *accounts = walk->accounts = g_new0(Account, loop_count);
+    g_autofree Account *accounts = g_new0(Account, loop_count);
+    walk->accounts = accounts;
     // Short walks are repeated, so that chance evens out.
     unsigned rounds =
         walk->scenario->trips < SCENARIO_LONG_LOOP || loop_count == 1 || walk->script->forks > 1

@@ -8,23 +8,24 @@ enum { LONG = SCENARIO_LONG_LOOP, TRIPS_ROUND_INNERMOST = 4 };
 
 // The likely ones come first. Where the data is in L1, no wait hides what a rewrite adds.
 static const Scenario usual[] = {
-    {"mixed flags", 0.35, LONG, .flags = 0.5, .bounds = 1},
-    {"all flags", 0.35, LONG, .flags = 1, .bounds = 1},
-    {"a small grid", 0.2, LONG, .flags = 0.5, .bounds = 1, .grid_is_small = true},
-    {"a few trips", 0.1, 5, .flags = 0.5, .bounds = 1},
-    {"one trip", 0, 1, .flags = 0.5, .bounds = 1},
-    {"two trips", 0, 2, .flags = 0.5, .bounds = 1},
-    {"seven trips", 0, 7, .flags = 1, .bounds = 1, .is_cached = true},
-    {"an early exit", 0, 3, .exits_early = true, .flags = 0.5, .bounds = 1},
-    {"no flags", 0, LONG, .flags = 0, .bounds = 1},
-    {"rare flags", 0, LONG, .flags = SELDOM, .bounds = 1},
-    {"cached data", 0, LONG, .flags = 0.5, .bounds = 1, .is_cached = true, .doubt = 2.0 / 3},
-    {"many edges", 0, LONG, .flags = 0.5, .bounds = 1 - SELDOM},
-    {"unfit data", 0, LONG, .flags = 0.5, .bounds = 1, .data_misfit = true},
+    {.weight = 0.35, .trips = LONG, .flags = 0.5, .bounds = 1},
+    {.weight = 0.35, .trips = LONG, .flags = 1, .bounds = 1},
+    {.weight = 0.2, .trips = LONG, .flags = 0.5, .bounds = 1, .grid_is_small = true},
+    {.weight = 0.1, .trips = 5, .flags = 0.5, .bounds = 1},
+    {.trips = 1, .flags = 0.5, .bounds = 1},
+    {.trips = 2, .flags = 0.5, .bounds = 1},
+    {.trips = 7, .flags = 1, .bounds = 1, .is_cached = true},
+    {.trips = 3, .flags = 0.5, .bounds = 1, .exits_early = true},
+    {.trips = LONG, .flags = 0, .bounds = 1},
+    {.trips = LONG, .flags = SELDOM, .bounds = 1},
+    {.trips = LONG, .flags = 0.5, .bounds = 1, .is_cached = true, .doubt = 2.0 / 3},
+    {.trips = LONG, .flags = 0.5, .bounds = 1 - SELDOM},
+    {.trips = LONG, .flags = 0.5, .bounds = 1, .data_misfit = true},
 };
 
 Scenarios scenarios_for(const GArray *counts) {
     Scenarios scenarios = {0};
+    double weights = 0;
     for (const Scenario *scenario = usual; scenario < usual + G_N_ELEMENTS(usual); scenario++) {
         // A profile tells of branches, but not of the grid, the caches or the operands.
         bool is_settled =
@@ -34,7 +35,10 @@ Scenarios scenarios_for(const GArray *counts) {
         Scenario *added = &scenarios.all[scenarios.count++];
         *added = *scenario;
         added->counts = counts;
+        weights += added->weight;
     }
+    for (unsigned i = 0; counts && i < scenarios.count; i++)
+        scenarios.all[i].weight /= weights;
     return scenarios;
 }
 

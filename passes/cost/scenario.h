@@ -5,18 +5,17 @@
 #include "passes/cost/script.h"
 
 typedef struct {
-    const char *name;
     double
-        weight; // in the likely gain; 0 for an adverse one, in which a rewrite must only not lose
-    unsigned trips;   // of an innermost loop, unless the code fixes them
-    bool exits_early; // those trips end at an early exit, where there is one
-    double flags;     // the share of times that a warp enters the code behind a flag
-    double bounds;    // likewise for a bounds test
-    bool data_misfit; // pointers overlap, and divisions are out of range
-    bool is_cached;   // global loads hit L1
-    bool grid_is_small;
-    double doubt;         // the share of a loss that is discounted, because the scenario is a bound
+        weight;   // in the likely gain; 0 for an adverse one, in which a rewrite must only not lose
+    double doubt; // the share of a loss that is discounted, because the scenario is a bound
+    double flags; // the share of times that a warp enters the code behind a flag
+    double bounds;        // likewise for a bounds test
     const GArray *counts; // BranchCount: overrides `trips`, `flags` and `bounds`; may be NULL
+    unsigned trips;       // of an innermost loop, unless the code fixes them
+    bool exits_early;     // those trips end at an early exit, where there is one
+    bool data_misfit;     // pointers overlap, and divisions are out of range
+    bool is_cached;       // global loads hit L1
+    bool grid_is_small;
 } Scenario;
 
 enum { SCENARIO_LONG_LOOP = 32, MOST_SCENARIOS = 16 };

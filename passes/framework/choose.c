@@ -260,8 +260,9 @@ Advice *choose_plan(PassContext *context) {
         return g_steal_pointer(&everything);
     chooser.warps = guess_warps(&context->analyses, sm);
 
-    g_autofree Estimate *original = chooser.original =
+    g_autofree Estimate *original =
         estimate_function(&context->analyses, context->script, &chooser.scenarios, chooser.machine);
+    chooser.original = original;
     chooser.choices = g_new0(Choice, loops);
     chooser.worths = g_malloc0_n(loops, sizeof *chooser.worths);
     if (original && all.estimate) {

@@ -11,13 +11,14 @@
 enum { UNROLL, HOIST, CLONE, STRIP, CONVERT, MERGE, BUDGET, PASSES };
 enum { CONVERT_SITES = 4 };
 static const Pass passes[PASSES] = {
-    {.name = "unroll", .parameters = {{"by", 3, {2, 4, 8}}}},
+    {.name = "unroll", .parameters = {{"by", 3, .choices = {2, 4, 8}}}},
     {.name = "hoist"},
-    {.name = "clone", .parameters = {{"group", 3, {2, 3, 4}}, {"early", 2, {1, 2}}}},
+    {.name = "clone",
+     .parameters = {{"group", 3, .choices = {2, 3, 4}}, {"early", 2, .choices = {1, 2}}}},
     {.name = "strip"},
     {.name = "convert"},
     {.name = "merge"},
-    {.name = "budget", .parameters = {{"limit", 4, {32, 64, 128, 255}}}},
+    {.name = "budget", .parameters = {{"limit", 4, .choices = {32, 64, 128, 255}}}},
 };
 
 // What a plan came to: 0 where a pass was not applied.
