@@ -80,6 +80,31 @@ static void hide_factors(Veil *veil, const Foldable *foldable, const Web *web) {
             hide_if_foldable(veil, foldable, product, &factors[i]);
 }
 
+static bool has_factor_on_some_path(const Foldable *foldable, const Instr *product) {
+    FOR_EACH_READ (factor, product)
+        if (foldable_operand(foldable, factor) == FOLDS_ON_SOME_PATH)
+            return true;
+    return false;
+}
+
+// Where ptxas drops a product in some of its own copies, it may fuse another into the same sum.
+// The machine code shows that a sum is fused, but not with what.
+static bool has_uncheckable_sum(const Foldable *foldable, const Webs *webs) {
+    g_autoptr(GHashTable) fed_by = g_hash_table_new(NULL, NULL); // sum -> its first product
+    FOR_EACH_WEB (web, webs)
+        for (unsigned i = 0; i < web->addends->len; i++) {
+            Instr *sum = g_array_index(web->addends, Addend, i).sum;
+            const Instr *other = g_hash_table_lookup(fed_by, sum);
+            if (!other)
+                g_hash_table_insert(fed_by, sum, web->product);
+            else if (other != web->product && liveness_needs(sum) &&
+                     (has_factor_on_some_path(foldable, other) ||
+                      has_factor_on_some_path(foldable, web->product)))
+                return true;
+        }
+    return false;
+}
+
 static Fence hide_constants(Function *function, const Foldable *foldable, const Webs *webs,
                             bool will_be_vetted) {
     Fence fence = {0};
@@ -123,9 +148,11 @@ Fence fence_raise(Analyses *analyses, bool will_be_vetted) {
         return (Fence){0};
     g_autoptr(Foldable) foldable = foldable_new(analyses_values(analyses));
     g_auto(Webs) webs = webs_find(analyses_cfg(analyses), foldable);
+    bool is_uncheckable = has_uncheckable_sum(foldable, &webs);
     give_up_pins(function, &webs, will_be_vetted);
     mark_fragile(function, &webs);
     Fence fence = hide_constants(function, foldable, &webs, will_be_vetted);
+    fence.is_uncheckable = is_uncheckable;
     pin(function, &webs);
     analyses_drop(analyses);
     return fence;

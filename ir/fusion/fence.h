@@ -19,6 +19,7 @@ typedef struct Analyses Analyses;
 typedef struct {
     bool rests_on_model; // ptxas had a choice, and may make another for another GPU
     bool hides_operands; // which is right only if ptxas folded none of them in the original
+    bool is_uncheckable; // the machine code would not show a change, so nothing may be rewritten
 } Fence;
 
 Fence fence_raise(Analyses *analyses, bool will_be_vetted);

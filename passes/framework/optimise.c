@@ -99,8 +99,8 @@ static Reason secure_unvetted(PassContext *context) {
 // What every rewrite must pass, whichever passes made it.
 static Reason finish(PassContext *context) {
     const OptimiseOptions *options = context->options;
-    Reason reason = LEGAL;
-    if (!context->outcome->fault && (options->unvetted || options->cap_registers))
+    Reason reason = context->outcome->fence.is_uncheckable ? REASON_UNKNOWN_FUSION : LEGAL;
+    if (!reason && !context->outcome->fault && (options->unvetted || options->cap_registers))
         reason = options->unvetted ? secure_unvetted(context) : cap_registers(context);
     if (!reason)
         pass_verify(context, "the last pass");
