@@ -2,7 +2,7 @@
 # Builds the examples in several forms, runs them interleaved and prints the speed-ups.
 # Fails if any form's output differs from plain nvcc's. Needs nvcc, make, awk and a GPU.
 #
-#   PROGRAMS      names or sets from programs.txt (all but fresh); with make bench, say ONLY=...
+#   PROGRAMS      names or sets from programs.txt (all); with make bench, say ONLY=...
 #   FORMS         any of these (hand default hinted); plain is always run
 #                   hand     every source rewrite; hand1, hand2, ... for one of them
 #                   default  ptxopt with no options
@@ -22,7 +22,7 @@
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
-: "${PROGRAMS:=core apps other harm faults reports}" "${FORMS:=hand default hinted}"
+: "${PROGRAMS:=core apps other harm faults reports fresh}" "${FORMS:=hand default hinted}"
 : "${ROUNDS:=3}" "${OUT:=bench-out}"
 : "${PTXOPT:=ptxopt}" "${NVCC:=nvcc}" "${TUNE_FLAGS:=}" "${JOBS:=$(nproc)}"
 : "${RUN_JOBS:=$((JOBS > 16 ? 8 : (JOBS + 1) / 2))}"

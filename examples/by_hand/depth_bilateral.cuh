@@ -1,4 +1,4 @@
-// The kernel of apps/depth_bilateral.cu, by hand.
+// A source rewrite of the kernel of apps/depth_bilateral.cu.
 // Rewrite: unrolled interior clone; 49 divisions by their FMA fast path under one check; 48
 // registers.
 

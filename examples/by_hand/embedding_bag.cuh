@@ -1,4 +1,4 @@
-// The kernel of apps/embedding_bag.cu, by hand.
+// A source rewrite of the kernel of apps/embedding_bag.cu.
 // Rewrite: groups of 2 with an all-guards-true clone; the original order otherwise.
 
 // weights may be null, which means that every weight is one.

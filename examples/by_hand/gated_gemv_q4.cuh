@@ -1,4 +1,4 @@
-// The kernel of apps/gated_gemv_q4.cu, by hand.
+// A source rewrite of the kernel of apps/gated_gemv_q4.cu.
 // Rewrite: the loop is unswitched on `gate`; register budget for 4 blocks per SM.
 
 // x is [low half, high half][group]. x_meta holds each group's scale and the correction for the

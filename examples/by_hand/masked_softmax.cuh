@@ -1,4 +1,4 @@
-// The kernel of apps/masked_softmax.cu, by hand.
+// A source rewrite of the kernel of apps/masked_softmax.cu.
 // Rewrite: all 24 guarded loads are issued first.
 
 // Loads *p if guard holds, without a branch; gives zero otherwise.

@@ -1,4 +1,4 @@
-// The kernel of apps/pair_forces.cu, by hand.
+// A source rewrite of the kernel of apps/pair_forces.cu.
 // Rewrite: 4 neighbours are gathered together with no remainder loop, the next group's indices are
 // loaded a trip ahead under their guard, their reciprocals and square roots take exact fast paths
 // under one range check, and the cut-off becomes a select; register budget for 9 blocks per SM.

@@ -1,4 +1,4 @@
-// The kernel of apps/splat_blend.cu, by hand.
+// A source rewrite of the kernel of apps/splat_blend.cu.
 // Rewrite: unrolled by 2 with the distance tests computed together and one running shared address
 // as the counter; one branch per splat and one exit test per group; register budget for 8 blocks
 // per SM.

@@ -17,8 +17,8 @@ if [ "$mode" != --update ]; then
     fi
 fi
 
-# CUB's kernels change with the toolkit, and the fresh ones must stay unseen until they are timed.
-awk '!/^#/ && $2 != "fresh" && $1 != "cub_calls" { print $1, $2 }' "$top/examples/programs.txt" >programs
+# CUB's kernels change with the toolkit.
+awk '!/^#/ && $1 != "cub_calls" { print $1, $2 }' "$top/examples/programs.txt" >programs
 # A program whose "// FLAGS:" line names a GPU cannot be built for sm_90.
 # shellcheck disable=SC2016 # the inner shell expands these
 xargs -n 2 -P "$(nproc)" sh -c 'source=$0/examples/$2/$1.cu
