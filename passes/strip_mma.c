@@ -60,15 +60,14 @@ static unsigned try_group(PassContext *context, const Chain *chain, unsigned fro
         to++;
     Job job = {.region = region_of_steps(chain, from, to)};
     job.region.start = branch;
-    g_autoptr(Lifter) lifter = lifter_new(&context->analyses, &job.region, LIFT_ALL_LOADS);
-    candidate.legality = lift_inputs(lifter, &job.region, &loads);
+    job.lifter = pass_lifter(context, &job.region, LIFT_ALL_LOADS);
+    candidate.legality = lift_inputs(job.lifter, &job.region, &loads);
     // It pays for idle tiles too, so cloning is the safe choice wherever that is allowed.
     bool may_clone = context->options->passes & pass_set_named(pass_clone_flags.name);
     candidate.is_promising = !may_clone;
     if (pass_decide(context, &candidate,
                     "%u group%s of matrix multiplies wait%s for loads behind a branch", to - from,
                     to - from == 1 ? "" : "s", to - from == 1 ? "s" : "")) {
-        job.lifter = pass_retain(context, &lifter);
         pass_schedule(context, rewrite, &job, sizeof job);
         region_claim(context, &job.region);
     }

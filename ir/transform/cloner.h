@@ -1,5 +1,5 @@
-// Copies of a region, and the branches that choose between them. A region may be a chain, a loop, a
-// nest or the whole function. Copies share their registers.
+// Copies of a region, and the branches that choose between them. A region may be a chain, a loop or
+// a nest. Copies share their registers.
 //
 // Only the cloner decides whether threads may part ways at a guard, and only it makes them vote.
 #pragma once

@@ -47,10 +47,8 @@ static Reason check_barriers(Analyses *analyses, const Region *region, const Ins
 
 Ahead ahead_begin(PassContext *context, const Region *loop, LoadPolicy policy) {
     Ahead ahead = {.region = *loop,
-                   .first = lifter_new(&context->analyses, loop, policy),
-                   .next = lifter_new(&context->analyses, loop, policy)};
-    pass_own(context, ahead.first, (GDestroyNotify)lifter_free);
-    pass_own(context, ahead.next, (GDestroyNotify)lifter_free);
+                   .first = pass_lifter(context, loop, policy),
+                   .next = pass_lifter(context, loop, policy)};
     bool has_other_fence = false;
     FOR_EACH_IN_REGION (instr, loop) {
         has_other_fence |= is_fence(instr) && !is_block_barrier(instr);

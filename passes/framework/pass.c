@@ -146,14 +146,10 @@ void pass_own(PassContext *context, void *data, GDestroyNotify release) {
     g_ptr_array_add(context->owned, arena_copy(&context->arena, &owned, sizeof owned));
 }
 
-Lifter *pass_retain(PassContext *context, Lifter **lifter) {
-    pass_own(context, *lifter, (GDestroyNotify)lifter_free);
-    return g_steal_pointer(lifter);
-}
-
 Lifter *pass_lifter(PassContext *context, const Region *region, LoadPolicy policy) {
     Lifter *lifter = lifter_new(&context->analyses, region, policy);
-    return pass_retain(context, &lifter);
+    pass_own(context, lifter, (GDestroyNotify)lifter_free);
+    return lifter;
 }
 
 Guard *pass_guard(PassContext *context, const Region *region, Lifter *lifter) {

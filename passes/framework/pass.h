@@ -69,8 +69,6 @@ void pass_own(PassContext *context, void *data, GDestroyNotify release);
 Lifter *pass_lifter(PassContext *context, const Region *region, LoadPolicy policy);
 Guard *pass_guard(PassContext *context, const Region *region, Lifter *lifter);
 Flags *pass_flags(PassContext *context);
-// Keeps it as long.
-Lifter *pass_retain(PassContext *context, Lifter **lifter);
 const Cue *pass_cue(const PassContext *context, const Instr *instr);
 // Whether an earlier pass has rewritten anything; `pass` may be NULL for any.
 bool pass_has_applied(const PassContext *context, const Pass *pass);
