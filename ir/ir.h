@@ -159,6 +159,7 @@ struct Function {
     uint32_t block_limit;
 };
 
+// Once it has been read, several threads may optimise and print its functions at once.
 struct Module {
     struct obstack arena;
     char *path; // for messages
@@ -174,6 +175,7 @@ struct Module {
     GPtrArray *variables;      // Symbol; module scope, in order
     GHashTable *files;         // .file index -> name
     GHashTable *mnemonics;     // text -> Mnemonic
+    GMutex mnemonics_lock;     // for that table and the arena, to which passes add
     GHashTable *data_names;    // every name that a .section mentions
     char *fresh_prefix;        // occurs nowhere in the text; made on demand
     GHashTable *callee_traits; // for ir/analysis/traits.h; made on demand

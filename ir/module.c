@@ -15,6 +15,7 @@ Module *ir_module_new(const char *path, char *text, size_t length) {
     module->variables = g_ptr_array_new();
     module->files = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     module->mnemonics = g_hash_table_new(g_str_hash, g_str_equal);
+    g_mutex_init(&module->mnemonics_lock);
     module->data_names = g_hash_table_new(g_str_hash, g_str_equal);
     return module;
 }
@@ -27,6 +28,7 @@ void ir_module_free(Module *module) {
     g_ptr_array_unref(module->variables);
     g_hash_table_unref(module->files);
     g_hash_table_unref(module->mnemonics);
+    g_mutex_clear(&module->mnemonics_lock);
     g_hash_table_unref(module->data_names);
     g_clear_pointer(&module->callee_traits, g_hash_table_unref);
     arena_free(&module->arena);
@@ -37,6 +39,7 @@ void ir_module_free(Module *module) {
 }
 
 const Mnemonic *ir_mnemonic(Module *module, const char *text) {
+    g_mutex_lock(&module->mnemonics_lock);
     Mnemonic *mnemonic = g_hash_table_lookup(module->mnemonics, text);
     if (!mnemonic) {
         char *key = arena_string(&module->arena, text, strlen(text));
@@ -45,6 +48,7 @@ const Mnemonic *ir_mnemonic(Module *module, const char *text) {
         mnemonic_decode(mnemonic);
         g_hash_table_insert(module->mnemonics, key, mnemonic);
     }
+    g_mutex_unlock(&module->mnemonics_lock);
     return mnemonic;
 }
 

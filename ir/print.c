@@ -31,7 +31,7 @@ static void print_number(GString *out, int64_t number) {
 }
 
 static const char *fresh_prefix(Module *module) {
-    if (!module->fresh_prefix) {
+    if (g_once_init_enter(&module->fresh_prefix)) {
         char *prefix = g_strdup("po_");
         bool taken = strstr(module->text, "%po_") || strstr(module->text, "$po_");
         for (unsigned salt = 0; taken; salt++) {
@@ -39,7 +39,7 @@ static const char *fresh_prefix(Module *module) {
             prefix = g_strdup_printf("po%x_", g_str_hash(module->text) + salt);
             taken = strstr(module->text, prefix);
         }
-        module->fresh_prefix = prefix;
+        g_once_init_leave(&module->fresh_prefix, prefix);
     }
     return module->fresh_prefix;
 }

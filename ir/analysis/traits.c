@@ -125,8 +125,8 @@ static GHashTable *summarise_callees(const Module *module) {
 unsigned traits_of_instr(Module *module, const Instr *instr) {
     if (instr->opcode != OP_CALL)
         return own_traits(instr);
-    if (!module->callee_traits)
-        module->callee_traits = summarise_callees(module);
+    if (g_once_init_enter(&module->callee_traits))
+        g_once_init_leave(&module->callee_traits, summarise_callees(module));
     return traits_named(module->callee_traits, callee_name(instr));
 }
 
