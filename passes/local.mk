@@ -9,6 +9,7 @@ librewriter_la_SOURCES += \
 	passes/cost/scenario.c passes/cost/scenario.h \
 	passes/cost/script.c passes/cost/script.h \
 	passes/cost/sketch.c passes/cost/sketch.h \
+	passes/cost/timing.c passes/cost/timing.h \
 	passes/fold_addresses.c \
 	passes/framework/advice.c passes/framework/advice.h \
 	passes/framework/ahead.c passes/framework/ahead.h \

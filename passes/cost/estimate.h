@@ -1,8 +1,7 @@
 // Prices code, by taking one warp through it in each scenario.
 //
-// The warp issues instructions, holds pipes and waits for results. Within a stretch that has no
-// real branch, ptxas is taken to order the work as well as can be; nothing passes a real branch, a
-// slow path or a barrier. Other warps fill the waits, as far as there are any.
+// The warp issues instructions, holds pipes and waits for results (see timing.h). Other warps fill
+// the waits, as far as there are any.
 #pragma once
 
 #include "passes/cost/machine.h"

@@ -100,12 +100,8 @@ static unsigned trips_of(const Course *course, const ScriptLoop *loop) {
 static double chance(const Course *course, const Cue *cue, const Progress *progress,
                      unsigned trip) {
     uint64_t when = cue->is_invariant ? 0 : (uint64_t)progress->parent_trip << 16 | trip;
-    uint64_t mixed = ((uint64_t)cue->key << 40 ^ when ^ (uint64_t)course->round << 60) + 1;
-    for (int i = 0; i < 2; i++) {
-        mixed *= 0x9e3779b97f4a7c15;
-        mixed ^= mixed >> 29;
-    }
-    return (double)(mixed >> 11) * 0x1p-53;
+    uint64_t seed = ((uint64_t)cue->key << 40 ^ when ^ (uint64_t)course->round << 60) + 1;
+    return (double)(mix_bits(mix_bits(seed)) >> 11) * 0x1p-53;
 }
 
 static bool enters(Course *course, uint32_t site, unsigned trips_ahead) {

@@ -28,6 +28,11 @@ typedef struct {
 // With no profile, the likely scenarios and the adverse ones. `counts` may be NULL.
 Scenarios scenarios_for(const GArray *counts);
 
+static inline uint64_t mix_bits(uint64_t bits) {
+    bits *= 0x9e3779b97f4a7c15;
+    return bits ^ bits >> 29;
+}
+
 // One warp's way through a kernel, or through a rewrite of it.
 typedef struct Course Course;
 // Each `round` takes other sides of forks, and has other flags.
