@@ -39,6 +39,11 @@ static void warn(Run *run, const Work *work, const char *problem) {
                         run->module->path, work->function->name, problem));
 }
 
+static void settle(Work *work) {
+    work->settled = true;
+    g_clear_pointer(&work->options.estimates, estimates_free);
+}
+
 // Returns how many rewrites --bisect still allows afterwards.
 static long optimise(Run *run, Work *work) {
     long left = work->rewrites_left;
@@ -48,7 +53,8 @@ static long optimise(Run *run, Work *work) {
     work->report.outcome = optimise_function(work->function, work->plan, &options);
     if (work->report.outcome->fault)
         warn(run, work, work->report.outcome->fault);
-    work->settled = !work->report.outcome->rewritten;
+    if (!work->report.outcome->rewritten)
+        settle(work);
     return left;
 }
 
@@ -72,6 +78,7 @@ static void add_work(Run *run, const Plan *default_plan) {
                         .asks_occupancy = options->asks_occupancy,
                         .sm = options->sm,
                         .branches = profile ? profile->branches : NULL,
+                        .estimates = options->no_ptxas ? NULL : estimates_new(),
                         .build_limits_registers = ptxas_limits_registers(options->ptxas),
                         .microseconds = run->rewrite->microseconds},
             .rewrites_left = left,
@@ -83,7 +90,7 @@ static void add_work(Run *run, const Plan *default_plan) {
 
 static void abandon(Work *work, Reason reason) {
     outcome_abandon(work->report.outcome, reason);
-    work->settled = true;
+    settle(work);
 }
 
 // What could not be vetted stays as it was.
@@ -157,7 +164,7 @@ static void act_on_verdict(Run *run, Work *work) {
     if (!reason) {
         work->report.after = examination->assay->resources;
         work->report.cubin = g_bytes_ref(examination->assay->cubin);
-        work->settled = true;
+        settle(work);
     } else if (examination->error) {
         warn(run, work, g_strdelimit(examination->error->message, "\n", ' '));
         abandon(work, reason);

@@ -14,7 +14,9 @@ librewriter_la_SOURCES += \
 	passes/framework/advice.c passes/framework/advice.h \
 	passes/framework/ahead.c passes/framework/ahead.h \
 	passes/framework/assume.c passes/framework/assume.h \
+	passes/framework/bench.c passes/framework/bench.h \
 	passes/framework/choose.c passes/framework/choose.h \
+	passes/framework/estimates.c passes/framework/estimates.h \
 	passes/framework/matrix.c passes/framework/matrix.h \
 	passes/framework/optimise.c passes/framework/optimise.h \
 	passes/framework/outcome.c passes/framework/outcome.h \

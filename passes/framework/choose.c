@@ -2,6 +2,7 @@
 
 #include "ir/analysis/liveness.h"
 #include "passes/cost/occupancy.h"
+#include "passes/framework/bench.h"
 
 // Any change makes ptxas decide everything anew, which moves the time by a few percent.
 #define LEAST_GAIN_OF_LOOP 0.05
@@ -12,13 +13,6 @@ enum { AVERSION_TO_LOSS = 1, AVERSION_TO_EXCESS = 20 };
 // For each added instruction, which costs time to compile and to fetch.
 #define AVERSION_TO_GROWTH 2e-5
 enum { MOST_ROUNDS = 4 };
-
-typedef struct {
-    Estimate *estimate; // NULL if nothing was applied, or there is no telling
-    PassSet *applied;   // by loop
-    long *growth;       // likewise
-    PassSet anywhere;
-} Trial;
 
 // For one loop.
 typedef struct {
@@ -35,54 +29,13 @@ typedef struct {
 
 typedef struct {
     PassContext *context;
-    const Machine *machine;
+    Bench *bench;
     Scenarios scenarios;
     unsigned loops, warps;
-    PassSet priced;
-    Estimate *original;
+    const Estimate *original;
     Worth (*worths)[MAX_PASSES]; // by loop, then by pass
     Choice *choices;             // the best so far, by loop
 } Chooser;
-
-static void trial_clear(Trial *trial) {
-    g_free(trial->estimate);
-    g_free(trial->applied);
-    g_free(trial->growth);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trial, trial_clear)
-
-static Trial run_trial(const Chooser *chooser, const Advice *advice) {
-    OptimiseOptions options = *chooser->context->options;
-    options.terse = true;
-    options.rewrites_left = NULL;
-    options.print_after = NULL;
-    g_autoptr(Outcome) outcome = outcome_new(chooser->context->outcome->original);
-    PassContext context = *chooser->context;
-    context.function = outcome->rewritten = ir_function_copy(context.function);
-    context.analyses = (Analyses){.function = context.function};
-    context.options = &options;
-    context.outcome = outcome;
-    context.advice = advice;
-    pass_run_all(&context, chooser->priced);
-
-    Trial trial = {.applied = g_new0(PassSet, advice->count),
-                   .growth = g_new0(long, advice->count)};
-    for (unsigned i = 0; i < outcome->remarks->len; i++) {
-        const Remark *remark = &g_array_index(outcome->remarks, Remark, i);
-        if (remark->verdict != VERDICT_APPLIED)
-            continue;
-        trial.applied[remark->loop] |= 1U << pass_index(remark->step.pass);
-        trial.growth[remark->loop] += remark->growth;
-        trial.anywhere |= trial.applied[remark->loop];
-    }
-    if (outcome->fault && !chooser->context->outcome->fault)
-        chooser->context->outcome->fault = g_strdup(outcome->fault);
-    if (trial.anywhere && !outcome->fault)
-        trial.estimate = estimate_function(&context.analyses, context.script, &chooser->scenarios,
-                                           chooser->machine);
-    analyses_drop(&context.analyses);
-    return trial;
-}
 
 static Balance balance_of(const Chooser *chooser, const Trial *trial, unsigned loop) {
     if (!trial->estimate || !trial->applied[loop])
@@ -146,11 +99,11 @@ static bool try_change(const Chooser *chooser, unsigned pass, Change change, Cho
     }
     if (!is_any_tried)
         return false;
-    g_auto(Trial) trial = run_trial(chooser, changed);
+    const Trial *trial = bench_try(chooser->bench, changed);
     for (unsigned loop = 0; loop < chooser->loops; loop++) {
         if (!is_tried[loop])
             continue;
-        Choice choice = choice_of(chooser, changed, &trial, loop);
+        Choice choice = choice_of(chooser, changed, trial, loop);
         Balance old = chooser->choices[loop].balance, new = choice.balance;
         double sign = chooser->choices[loop].applied >> pass & 1 ? 1 : -1;
         if (change == CHANGE_USE)
@@ -202,14 +155,14 @@ static void object_to_all(LoopAdvice *advice, Balance balance) {
 
 // The loops were judged one by one, so the sum of the choices gets a last trial.
 static bool pays_as_whole(const Chooser *chooser, const Advice *advice) {
-    g_auto(Trial) trial = run_trial(chooser, advice);
-    if (!trial.estimate)
+    const Trial *trial = bench_try(chooser->bench, advice);
+    if (!trial->estimate)
         return false;
     Forecast *forecast = &chooser->context->outcome->forecast;
     *forecast = forecast_kernel(chooser->context->script, &chooser->scenarios, chooser->original,
-                                trial.estimate);
+                                trial->estimate);
     for (unsigned loop = 1; loop < chooser->loops; loop++)
-        forecast->gains_in_loop |= trial.applied[loop] != 0;
+        forecast->gains_in_loop |= trial->applied[loop] != 0;
     Balance balance = forecast_balance(forecast, chooser->warps, chooser->warps);
     return balance.share >= LEAST_GAIN_OF_KERNEL && balance.excess == 0;
 }
@@ -248,26 +201,21 @@ Advice *choose_plan(PassContext *context) {
     const OptimiseOptions *options = context->options;
     unsigned loops = context->script->loops->len;
     unsigned sm = options->sm ? options->sm : context->function->module->sm;
-    Chooser chooser = {.context = context,
-                       .machine = machine_for(sm),
-                       .scenarios = scenarios_for(options->branches),
-                       .loops = loops};
-    for (unsigned pass = 0; pass < pass_count(); pass++)
-        chooser.priced |= pass_at(pass)->follows ? 0 : options->passes & 1U << pass;
+    Chooser chooser = {
+        .context = context, .scenarios = scenarios_for(options->branches), .loops = loops};
+    g_autoptr(Bench) bench = bench_new(context, &chooser.scenarios, machine_for(sm));
+    chooser.bench = bench;
     g_autofree Advice *everything = advice_new(loops);
-    g_auto(Trial) all = run_trial(&chooser, everything);
-    if (!all.anywhere)
+    const Trial *all = bench_try(bench, everything);
+    if (!all->anywhere)
         return g_steal_pointer(&everything);
     chooser.warps = guess_warps(&context->analyses, sm);
-
-    g_autofree Estimate *original =
-        estimate_function(&context->analyses, context->script, &chooser.scenarios, chooser.machine);
-    chooser.original = original;
+    chooser.original = bench_original(bench);
     chooser.choices = g_new0(Choice, loops);
     chooser.worths = g_malloc0_n(loops, sizeof *chooser.worths);
-    if (original && all.estimate) {
+    if (chooser.original && all->estimate) {
         for (unsigned loop = 0; loop < loops; loop++)
-            chooser.choices[loop] = choice_of(&chooser, everything, &all, loop);
+            chooser.choices[loop] = choice_of(&chooser, everything, all, loop);
         improve(&chooser);
     }
     Advice *advice = settle(&chooser);

@@ -1,6 +1,7 @@
 // Carries out a plan on one function.
 #pragma once
 
+#include "passes/framework/estimates.h"
 #include "passes/framework/outcome.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     bool asks_occupancy;         // the program may ask how many blocks fit
     unsigned sm;                 // the GPU to estimate for; 0 stands for the module's target
     const GArray *branches;      // BranchCount, by site: a profile of the function; may be NULL
+    Estimates *estimates;        // to be kept from one call to the next; may be NULL
     unsigned base_registers;     // what ptxas gives the original; 0 if unknown
     unsigned most_registers;     // with which its launches hold on every GPU; 0 if unknown
     bool cap_registers;          // a check of the count has failed
@@ -24,6 +26,7 @@ typedef struct {
     gint64 *microseconds; // added to, by pass index; may be NULL
 } OptimiseOptions;
 
+// Several threads may call it at once, also on one function.
 Outcome *optimise_function(const Function *function, const Plan *plan,
                            const OptimiseOptions *options);
 
