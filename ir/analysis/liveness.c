@@ -13,14 +13,20 @@ bool liveness_needs(const Instr *instr) {
     return has_effect(instr);
 }
 
-static void add_use(Values *values, GPtrArray *pending, Value *value, Use use) {
+// Values that have got their first use. There is room for all.
+typedef struct {
+    Value **values;
+    unsigned count;
+} Pending;
+
+static inline void add_use(Values *values, Pending *pending, Value *value, Use use) {
     use.next = value->uses;
     value->uses = arena_copy(&values->arena, &use, sizeof use);
     if (!use.next)
-        g_ptr_array_add(pending, value);
+        pending->values[pending->count++] = value;
 }
 
-static void use_operands(Values *values, GPtrArray *pending, Instr *instr) {
+static void use_operands(Values *values, Pending *pending, Instr *instr) {
     FOR_EACH_READ (operand, instr)
         add_use(values, pending, operand->value, (Use){.instr = instr, .operand = operand});
     if (instr->effects & EFFECT_OPAQUE)
@@ -29,7 +35,7 @@ static void use_operands(Values *values, GPtrArray *pending, Instr *instr) {
                     (Use){.instr = instr, .operand = operand});
 }
 
-static void make_live(Values *values, GPtrArray *pending, Value *value) {
+static void make_live(Values *values, Pending *pending, Value *value) {
     Instr *instr = value->instr;
     if (instr && !liveness_needs(instr))
         use_operands(values, pending, instr);
@@ -44,13 +50,14 @@ static void make_live(Values *values, GPtrArray *pending, Value *value) {
 }
 
 void liveness_mark(Values *values, const Cfg *cfg) {
-    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    g_autofree Value **room = g_new(Value *, values->all->len + 1);
+    Pending pending = {room, 0};
     for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
         FOR_EACH_INSTR (instr, node->block)
             if (has_effect(instr))
-                use_operands(values, pending, instr);
-    while (pending->len)
-        make_live(values, pending, g_ptr_array_steal_index(pending, pending->len - 1));
+                use_operands(values, &pending, instr);
+    while (pending.count)
+        make_live(values, &pending, room[--pending.count]);
 }
 
 // Values are taken to live from their block to the last that uses them, and through any loop

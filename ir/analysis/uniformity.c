@@ -25,7 +25,8 @@ struct Uniformity {
     bool *varies;    // by value
     const Instr **cause;
     NodeState *nodes;
-    GPtrArray *pending;
+    const Value **pending; // all that vary, in the order in which that was found
+    unsigned pending_count;
 };
 
 static void vary(Uniformity *uniformity, Value *value, const Instr *cause) {
@@ -34,7 +35,7 @@ static void vary(Uniformity *uniformity, Value *value, const Instr *cause) {
         return;
     uniformity->varies[value->id] = true;
     uniformity->cause[value->id] = cause;
-    g_ptr_array_add(uniformity->pending, value);
+    uniformity->pending[uniformity->pending_count++] = value;
 }
 
 static void vary_results(Uniformity *uniformity, const Instr *instr, const Instr *cause) {
@@ -250,7 +251,7 @@ Uniformity *uniformity_new(const Function *function, const Cfg *cfg, const Value
         .varies = g_new0(bool, values->all->len),
         .cause = g_new0(const Instr *, values->all->len),
         .nodes = g_new0(NodeState, cfg->count),
-        .pending = g_ptr_array_new(),
+        .pending = g_new(const Value *, values->all->len),
     };
     measure_depths(uniformity);
     FOR_EACH_IN (Value, value, values->all)
@@ -265,8 +266,8 @@ Uniformity *uniformity_new(const Function *function, const Cfg *cfg, const Value
             set_apart(uniformity, node, EXIT_DEPTH, wait);
         }
     // First in, first out: outer branches tend to come first, which saves walking blocks again.
-    FOR_EACH_IN (Value, value, uniformity->pending)
-        spread(uniformity, value);
+    for (unsigned i = 0; i < uniformity->pending_count; i++)
+        spread(uniformity, uniformity->pending[i]);
     return uniformity;
 }
 
@@ -276,7 +277,7 @@ void uniformity_free(Uniformity *uniformity) {
     g_free(uniformity->varies);
     g_free(uniformity->cause);
     g_free(uniformity->nodes);
-    g_ptr_array_unref(uniformity->pending);
+    g_free(uniformity->pending);
     g_free(uniformity);
 }
 

@@ -17,7 +17,8 @@ typedef struct {
 } RegisterState;
 
 // Restores a register's value on leaving the blocks that `scope` dominates.
-typedef struct {
+typedef struct Undo {
+    const struct Undo *earlier;
     const Node *scope;
     RegId reg;
     Value *value;
@@ -28,7 +29,8 @@ typedef struct {
     const Cfg *cfg;
     struct obstack scratch;
     RegisterState *registers;
-    GArray *undo;
+    const Undo *undo;
+    unsigned value_count;
     int64_t work_left;
 } Numbering;
 
@@ -99,20 +101,22 @@ static void add_merge(Values *values, const Node *node, RegId reg) {
 static void place_merges(Numbering *numbering, RegId register_count) {
     Link **frontier = find_frontiers(numbering);
     RegId *merged = ARENA_NEW(&numbering->scratch, RegId, numbering->cfg->count);
-    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    // A node comes once as a writer, and once for its merge.
+    const Node **pending = ARENA_NEW(&numbering->scratch, const Node *, 2 * numbering->cfg->count);
+    unsigned count = 0;
     for (RegId reg = 1; reg < register_count; reg++) {
         const RegisterState *state = &numbering->registers[reg];
         for (const Link *link = state->writers; link && state->needs_merges; link = link->next)
-            g_ptr_array_add(pending, (Node *)link->node);
-        while (pending->len) {
-            const Node *source = g_ptr_array_steal_index(pending, pending->len - 1);
+            pending[count++] = link->node;
+        while (count) {
+            const Node *source = pending[--count];
             for (const Link *link = frontier[source->index]; link && spend(numbering, 1);
                  link = link->next) {
                 const Node *node = link->node;
                 if (merged[node->index] == reg || !spend(numbering, node->predecessor_count))
                     continue;
                 merged[node->index] = reg;
-                g_ptr_array_add(pending, (Node *)node);
+                pending[count++] = node;
                 if (numbering->values)
                     add_merge(numbering->values, node, reg);
             }
@@ -134,29 +138,32 @@ bool values_fit(const Function *function, const Cfg *cfg, int64_t most_work) {
     return numbering.work_left >= 0;
 }
 
-static Value *add_value(Values *values, Value *value) {
-    value->id = values->all->len;
-    g_ptr_array_add(values->all, value);
-    return value;
+// The array grows in large steps, and is cut to size at the end.
+static inline Value *add_value(Numbering *numbering, Value *value) {
+    GPtrArray *all = numbering->values->all;
+    value->id = numbering->value_count++;
+    if (value->id == all->len)
+        g_ptr_array_set_size(all, (int)(2 * all->len));
+    return all->pdata[value->id] = value;
 }
 
-static Value *current_value(Numbering *numbering, RegId reg) {
+static inline Value *current_value(Numbering *numbering, RegId reg) {
     RegisterState *state = &numbering->registers[reg];
     if (!state->current) {
         Value initial = {.kind = VALUE_INITIAL, .reg = reg, .node = numbering->cfg->nodes};
-        state->current = add_value(numbering->values,
-                                   arena_copy(&numbering->values->arena, &initial, sizeof initial));
+        state->current =
+            add_value(numbering, arena_copy(&numbering->values->arena, &initial, sizeof initial));
     }
     return state->current;
 }
 
-static void define(Numbering *numbering, Value *value) {
+static inline void define(Numbering *numbering, Value *value) {
     RegisterState *state = &numbering->registers[value->reg];
     if (state->needs_merges) {
-        Undo undo = {value->node, value->reg, state->current};
-        g_array_append_val(numbering->undo, undo);
+        Undo undo = {numbering->undo, value->node, value->reg, state->current};
+        numbering->undo = arena_copy(&numbering->scratch, &undo, sizeof undo);
     }
-    state->current = add_value(numbering->values, value);
+    state->current = add_value(numbering, value);
 }
 
 static void number_block(Numbering *numbering, const Node *node) {
@@ -196,15 +203,11 @@ static void feed_merges(Numbering *numbering, const Node *node, const Node *succ
 
 static void number_blocks(Numbering *numbering) {
     const Cfg *cfg = numbering->cfg;
-    GArray *undo = numbering->undo;
     for (unsigned i = 0; i < cfg->count; i++) {
         const Node *node = cfg->preorder[i];
-        for (; undo->len; g_array_set_size(undo, undo->len - 1)) {
-            const Undo *last = &g_array_index(undo, Undo, undo->len - 1);
-            if (cfg_dominates(last->scope, node))
-                break;
-            numbering->registers[last->reg].current = last->value;
-        }
+        for (; numbering->undo && !cfg_dominates(numbering->undo->scope, node);
+             numbering->undo = numbering->undo->earlier)
+            numbering->registers[numbering->undo->reg].current = numbering->undo->value;
         number_block(numbering, node);
         FOR_EACH_SUCCESSOR (edge, node->block)
             feed_merges(numbering, node, cfg_node(cfg, *edge));
@@ -215,11 +218,12 @@ Values *values_new(Function *function, const Cfg *cfg) {
     Values *values = g_new(Values, 1);
     arena_init(&values->arena);
     values->all = g_ptr_array_new();
+    g_ptr_array_set_size(values->all, (int)function->registers->len);
     values->merges = ARENA_NEW(&values->arena, Value *, cfg->count);
-    g_autoptr(GArray) undo = g_array_new(FALSE, FALSE, sizeof(Undo));
-    Numbering numbering = {.values = values, .cfg = cfg, .undo = undo, .work_left = INT64_MAX};
+    Numbering numbering = {.values = values, .cfg = cfg, .work_left = INT64_MAX};
     find_merges(&numbering, function);
     number_blocks(&numbering);
+    g_ptr_array_set_size(values->all, (int)numbering.value_count);
     arena_free(&numbering.scratch);
     liveness_mark(values, cfg);
     return values;
