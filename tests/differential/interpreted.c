@@ -101,6 +101,8 @@ static void try_recipes(Session *session) {
             return;
     }
     options.passes = ALL_PASSES;
+    g_autoptr(Estimates) estimates = estimates_new();
+    options.estimates = estimates;
     if (try_recipe(session, "all passes", &(Recipe){forced, options}) &&
         try_recipe(session, "random arguments", &(Recipe){varied, options}))
         try_recipe(session, "the default", &(Recipe){priced, options});
