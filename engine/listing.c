@@ -54,6 +54,38 @@ static void append_function(Writer *writer, const Function *function, bool is_re
                 placements, version);
 }
 
+// A function or an extern decides how ptxas links, and a raw operand may name either.
+static bool bears_on_others(const Operand *operand) {
+    const Symbol *symbol = operand->kind == OPERAND_SYMBOL ? operand->symbol : NULL;
+    return operand->kind == OPERAND_TEXT ||
+           (symbol &&
+            (symbol->is_function || (symbol->is_extern && symbol->space != SPACE_SHARED)));
+}
+
+// Debug information may cite a body's labels and locations from outside it.
+static bool body_can_go(const Function *kernel) {
+    for (unsigned i = 0; i < kernel->marks->len; i++)
+        if (g_hash_table_contains(kernel->module->data_names,
+                                  g_array_index(kernel->marks, Mark, i).name))
+            return false;
+    FOR_EACH_BLOCK (block, kernel)
+        FOR_EACH_INSTR (instr, block) {
+            if (instr->location || instr->opcode == OP_CALL)
+                return false;
+            for (unsigned i = 0; i < instr->operand_count; i++)
+                if (bears_on_others(&instr->operands[i]))
+                    return false;
+        }
+    return !kernel->frozen;
+}
+
+// ptxas parses even the kernels that it is not asked to assemble, which can take most of its time.
+static void append_hollow(Writer *writer, const Function *kernel) {
+    static const char body[] = "\n{\nret;\n}";
+    append(writer, kernel->module->text, kernel->header.begin, kernel->header.end);
+    append(writer, body, 0, strlen(body));
+}
+
 // "#line 500" would renumber what follows; it becomes a comment.
 static void disarm_line_directives(GString *text) {
     if (!memchr(text->str, '#', text->len))
@@ -74,11 +106,15 @@ Listing listing_new(const GPtrArray *versions) {
     FOR_EACH_IN (Function, function, module->functions) {
         const Function *version = next < versions->len ? versions->pdata[next] : NULL;
         bool is_wanted = version && version->text.begin == function->text.begin;
-        if (!is_wanted && function->is_kernel)
+        bool is_bystander = !is_wanted && function->is_kernel;
+        if (is_bystander && !body_can_go(function))
             continue;
         append(&writer, module->text, copied, function->text.begin);
-        append_function(&writer, is_wanted ? version : function, is_wanted && version != function,
-                        is_wanted ? (int)next : -1);
+        if (is_bystander)
+            append_hollow(&writer, function);
+        else
+            append_function(&writer, is_wanted ? version : function,
+                            is_wanted && version != function, is_wanted ? (int)next : -1);
         next += is_wanted;
         copied = function->text.end;
     }

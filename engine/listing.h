@@ -15,6 +15,6 @@ typedef struct {
 } Listing;
 
 // `versions` holds kernels of one module, or rewrites of them, in the module's order. The text of
-// all but the rewrites is the module's own.
+// all but the rewrites is the module's own, though other kernels may lose their bodies.
 Listing listing_new(const GPtrArray *versions);
 void listing_clear(Listing *listing);
