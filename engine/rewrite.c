@@ -1,5 +1,6 @@
 // Each kernel goes through rounds: optimise it, then ask ptxas about all that changed at once.
 // The first round asks about the originals; later ones vet the rewrites and scale back.
+// The later GPUs, which cost a run each, are asked only when the first has no objection left.
 #include "engine/rewrite.h"
 
 #include "engine/gpus.h"
@@ -99,6 +100,7 @@ static void abandon_unvetted(Run *run, const char *cause) {
     FOR_EACH_WORK (work, run)
         if (!work->settled) {
             abandon(work, REASON_NEEDS_PTXAS);
+            examination_clear(&work->examination);
             lost++;
         }
     const char *path = run->module->path;
@@ -178,22 +180,35 @@ static void act_on_verdict(Run *run, Work *work) {
     }
 }
 
-// False if ptxas has stopped working.
-static bool vet_round(Run *run, GPtrArray *batch, GError **error) {
-    g_ptr_array_set_size(batch, 0);
+static bool has_passed_first_gpu(const Work *work) {
+    return work->examination.assay && !work->examination.reason;
+}
+
+// Says whether any rewrite was left to examine.
+static bool examine(Run *run, bool on_later_gpus) {
+    g_autoptr(GPtrArray) batch = g_ptr_array_new();
     FOR_EACH_WORK (work, run)
-        if (!work->settled) {
-            work->examination =
-                (Examination){.outcome = work->report.outcome,
-                              .priced = work->plan->elsewhere == ELSEWHERE_IF_IT_PAYS};
+        if (!work->settled && has_passed_first_gpu(work) == on_later_gpus) {
+            work->examination.outcome = work->report.outcome;
+            work->examination.priced = work->plan->elsewhere == ELSEWHERE_IF_IT_PAYS;
             g_ptr_array_add(batch, &work->examination);
         }
-    vetter_examine(run->vetter, batch);
+    (on_later_gpus ? vetter_examine_later : vetter_examine_first)(run->vetter, batch);
+    return batch->len;
+}
+
+// False if all is settled, or ptxas has stopped working.
+static bool vet_round(Run *run, GError **error) {
+    bool is_last_word = !examine(run, false);
+    if (is_last_word && !examine(run, true))
+        return false;
     FOR_EACH_WORK (work, run) {
+        if (work->settled || (has_passed_first_gpu(work) && !is_last_word))
+            continue;
         if (g_error_matches(work->examination.error, PTXAS_ERROR, PTXAS_ERROR_BROKEN)) {
             g_clear_error(error);
             g_propagate_error(error, g_steal_pointer(&work->examination.error));
-        } else if (!work->settled) {
+        } else {
             act_on_verdict(run, work);
         }
         examination_clear(&work->examination);
@@ -219,10 +234,9 @@ static void vet(Run *run) {
         options->vetter ? NULL : vetter_new(run->module, options->ptxas, !options->no_jit, &error);
     run->vetter = own ? own : options->vetter;
     if (run->vetter) {
-        g_autoptr(GPtrArray) batch = g_ptr_array_new();
         bool works = measure_originals(run, kernels, &error);
         while (works)
-            works = vet_round(run, batch, &error) && batch->len;
+            works = vet_round(run, &error);
         run->rewrite->sm = gpus_number(vetter_first_gpu(run->vetter));
         run->rewrite->ptxas_runs = vetter_runs(run->vetter);
     }

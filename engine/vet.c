@@ -285,8 +285,11 @@ static void examine(Vetter *vetter, const GPtrArray *examinations, unsigned from
     }
 }
 
-void vetter_examine(Vetter *vetter, const GPtrArray *examinations) {
+void vetter_examine_first(Vetter *vetter, const GPtrArray *examinations) {
     examine(vetter, examinations, 0, 1);
+}
+
+void vetter_examine_later(Vetter *vetter, const GPtrArray *examinations) {
     g_autoptr(GPtrArray) open = g_ptr_array_new();
     FOR_EACH_IN (Examination, examination, examinations)
         if (!examination->reason && !holds_everywhere(examination->outcome))
@@ -295,7 +298,13 @@ void vetter_examine(Vetter *vetter, const GPtrArray *examinations) {
         examine(vetter, open, 1, vetter->gpus->len);
 }
 
+void vetter_examine(Vetter *vetter, const GPtrArray *examinations) {
+    vetter_examine_first(vetter, examinations);
+    vetter_examine_later(vetter, examinations);
+}
+
 void examination_clear(Examination *examination) {
     g_clear_error(&examination->error);
     g_clear_pointer(&examination->assay, assay_free);
+    examination->reason = LEGAL;
 }

@@ -31,6 +31,9 @@ typedef struct {
 
 // `examinations` are of measured kernels, in the module's order.
 void vetter_examine(Vetter *vetter, const GPtrArray *examinations);
+// Its two halves. The second passes over those that have failed the first.
+void vetter_examine_first(Vetter *vetter, const GPtrArray *examinations);
+void vetter_examine_later(Vetter *vetter, const GPtrArray *examinations);
 void examination_clear(Examination *examination);
 
 // The verdict of one GPU.
