@@ -5,6 +5,7 @@ librewriter_la_SOURCES += \
 	passes/cost/estimate.c passes/cost/estimate.h \
 	passes/cost/forecast.c passes/cost/forecast.h \
 	passes/cost/machine.c passes/cost/machine.h \
+	passes/cost/neighbours.c passes/cost/neighbours.h \
 	passes/cost/occupancy.c passes/cost/occupancy.h \
 	passes/cost/scenario.c passes/cost/scenario.h \
 	passes/cost/script.c passes/cost/script.h \
@@ -37,4 +38,6 @@ librewriter_la_SOURCES += \
 	passes/strip_mma.c \
 	passes/table.c \
 	passes/unroll.c \
-	passes/unswitch.c
+	passes/unswitch.c \
+	passes/cache_hints.c \
+	passes/prefetch_l2.c

@@ -49,14 +49,9 @@ static unsigned wanted_budget(const PassContext *context) {
 }
 
 static void run(PassContext *context) {
-    const Block *block = context->function->first;
-    while (block && !block->first)
-        block = block->next;
-    if (!block)
+    Instr site;
+    if (!pass_whole_function(context, &site))
         return;
-    // The site is the whole function, whatever has become of its first instruction.
-    Instr site = *block->first;
-    site.ordinal = 0;
     unsigned base = context->options->base_registers, wanted = wanted_budget(context);
     context->outcome->uses_base_registers = wanted || g_hash_table_size(context->planned) ||
                                             context->plan->elsewhere == ELSEWHERE_FORCE;

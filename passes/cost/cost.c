@@ -52,6 +52,12 @@ bool cost_reads_global(const Instr *instr) {
     return access_waits(instr) && space != SPACE_SHARED && space != SPACE_LOCAL;
 }
 
+bool cost_takes_cache_hint(const Instr *instr) {
+    return instr->opcode == OP_LD && instr->mnemonic->space == SPACE_GLOBAL &&
+           !(instr->mnemonic->modifiers & ~MOD_NC) && !ir_is_fragile(instr) &&
+           !instr->block->fallback && !instr->block->rare;
+}
+
 bool cost_load_steers(const Instr *load) {
     const Value *reached[MOST_TRACED];
     unsigned count = 0, visits = 0;

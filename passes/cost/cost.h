@@ -12,6 +12,9 @@ bool cost_loop_keeps_branches(const Region *loop);
 // An ld of anything but the constant bank.
 bool cost_is_slow_load(const Instr *instr);
 bool cost_reads_global(const Instr *instr);
+// A global load with no ordering or hint of its own, in code that is expected to run often and may
+// change its shape.
+bool cost_takes_cache_hint(const Instr *instr);
 // Whether a branch or another load waits for the result: it is a flag or an index, not data.
 bool cost_load_steers(const Instr *load);
 // 32-bit registers.

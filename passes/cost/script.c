@@ -235,6 +235,7 @@ static void describe_loads(const Writer *writer) {
             const Operand *address = ir_address(instr);
             cue->is_flagged = is_flagged;
             cue->streams = value_depends_on_lane(address) && !value_depends_on_load(address);
+            cue->sweeps = cue->streams && value_depends_on_name(address->value, "%ctaid");
             void *array = node->loop ? (void *)array_of(address) : NULL;
             unsigned first =
                 array ? GPOINTER_TO_UINT(g_hash_table_lookup(barriers_before, array)) : 0;

@@ -27,6 +27,7 @@ typedef struct {
     // Of a load.
     bool is_flagged;  // it lies just behind a CUE_FLAG
     bool streams;     // each lane has an address of its own, which no data decides
+    bool sweeps;      // and so has each block
     bool reads_again; // a loop has been through the same array, before a barrier
 } Cue;
 

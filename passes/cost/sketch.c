@@ -1,8 +1,9 @@
 #include "passes/cost/sketch.h"
 
 #include "passes/cost/cost.h"
+#include "passes/cost/neighbours.h"
 
-enum { MOST_PREDICATED_BLOCKS = 16, SECTOR_BYTES = 32, RECENT_ACCESSES = 8 };
+enum { MOST_PREDICATED_BLOCKS = 16 };
 
 static Task describe(Analyses *analyses, const Script *script, const Instr *instr) {
     bool reads = access_waits(instr);
@@ -69,46 +70,20 @@ static void shape_branch(Sketch *sketch, Analyses *analyses, const Node *node) {
         branch->work.slots += MACHINE_RECONVERGENCE_SLOTS;
 }
 
-typedef struct {
-    const Instr *accesses[RECENT_ACCESSES];
-    unsigned count;
-} Recent;
-
-// Whether `node` is reached in the same trip, through `earlier` or through the hammock round it.
-static bool leads_to(const Node *earlier, const Node *node) {
-    return earlier->loop == node->loop &&
-           (cfg_dominates(earlier, node) ||
-            (earlier->post_dominator && cfg_dominates(earlier->post_dominator, node)));
-}
-
-// An earlier access, in the same trip, that lies at a constant distance from this one; or NULL.
-static const Instr *find_base(Analyses *analyses, Recent *recent, const Instr *access,
-                              int64_t *distance) {
-    AffineScope scope = analyses_affine(analyses);
-    const Node *node = cfg_node(analyses_cfg(analyses), access->block);
-    for (unsigned i = 1; i <= MIN(recent->count, RECENT_ACCESSES); i++) {
-        const Instr *other = recent->accesses[(recent->count - i) % RECENT_ACCESSES];
-        if (other->mnemonic->space == access->mnemonic->space &&
-            leads_to(cfg_node(analyses_cfg(analyses), other->block), node) &&
-            affine_address_distance(&scope, ir_address(access), ir_address(other), distance))
-            return other;
-    }
-    return NULL;
-}
-
-static void relate_access(Analyses *analyses, Recent *recent, Task *task, GHashTable *offset_uses) {
+static void relate_access(Analyses *analyses, RecentAccesses *recent, Task *task,
+                          GHashTable *offset_uses) {
     const Instr *access = task->instr;
     if ((access->opcode != OP_LD && access->opcode != OP_ST) ||
         access->mnemonic->space == SPACE_PARAM)
         return;
     int64_t distance;
-    const Instr *base = find_base(analyses, recent, access, &distance);
-    recent->accesses[recent->count++ % RECENT_ACCESSES] = access;
+    const Instr *base = neighbours_find(analyses, recent, access, &distance);
+    neighbours_add(recent, access);
     if (!base)
         return;
     g_hash_table_add(offset_uses, (void *)ir_address(access));
     if (base->opcode == OP_LD && base->operands[0].kind == OPERAND_REGISTER &&
-        distance > -SECTOR_BYTES && distance < SECTOR_BYTES)
+        neighbours_share_sector(distance))
         task->neighbour = base->operands[0].reg;
 }
 
@@ -157,7 +132,7 @@ Sketch sketch_function(Analyses *analyses, const Script *script) {
     const Cfg *cfg = analyses_cfg(analyses);
     Sketch sketch = {cfg, g_array_new(false, false, sizeof(Task)), g_new0(Piece, cfg->count),
                      g_new0(unsigned, script->loops->len)};
-    Recent recent = {0};
+    RecentAccesses recent = {0};
     g_autoptr(GHashTable) offset_uses = g_hash_table_new(NULL, NULL); // Operand
     for (unsigned n = 0; n < cfg->count; n++) {
         sketch.pieces[n].first = sketch.tasks->len;

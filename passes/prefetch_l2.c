@@ -1,0 +1,77 @@
+// prefetch-l2: a load that sweeps through an array asks L2 for what lies some way ahead.
+//
+//                                        prefetch.global.L2 [a + 2 MiB];
+//     ld.global.f32 x, [a];      =>      ld.global.f32 x, [a];
+//
+// A later trip or a later block finds its data there, so it needs no loop. Near the array's end the
+// address lies beyond it, which a prefetch ignores. Only plans ask for it.
+#include "ir/build.h"
+#include "ir/features.h"
+#include "passes/cost/cost.h"
+#include "passes/cost/neighbours.h"
+#include "passes/framework/pass.h"
+
+enum { KIB_AHEAD };
+enum { KIB = 1024, DEFAULT_KIB = 2048 };
+
+typedef struct {
+    GPtrArray *loads;
+    int64_t distance;
+} Prefetches;
+
+static void rewrite(Function *function, void *data) {
+    const Prefetches *prefetches = data;
+    FOR_EACH_IN (Instr, load, prefetches->loads) {
+        Builder builder = build_before(function, load);
+        Operand address = operand_address(*ir_address(load), prefetches->distance);
+        BUILD(&builder, "prefetch.global.L2", address)->guard = load->guard;
+    }
+}
+
+static bool can_reach_ahead(const Instr *load, int64_t distance) {
+    const Operand *address = ir_address(load);
+    return address->kind == OPERAND_REGISTER && address->number <= INT32_MAX - distance;
+}
+
+// One load for each sector.
+static void find_sweeps(PassContext *context, Prefetches *prefetches) {
+    analyses_values(&context->analyses);
+    const Cfg *cfg = analyses_cfg(&context->analyses);
+    RecentAccesses served = {0};
+    for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
+        FOR_EACH_INSTR (instr, node->block) {
+            int64_t apart;
+            if (!cost_takes_cache_hint(instr) || !pass_cue(context, instr)->sweeps ||
+                !can_reach_ahead(instr, prefetches->distance) ||
+                (neighbours_find(&context->analyses, &served, instr, &apart) &&
+                 neighbours_share_sector(apart)))
+                continue;
+            neighbours_add(&served, instr);
+            g_ptr_array_add(prefetches->loads, instr);
+        }
+}
+
+static void run(PassContext *context) {
+    Instr site;
+    if (pass_wants_only_gains(context) || !pass_whole_function(context, &site))
+        return;
+    Candidate candidate = pass_candidate(context, &site, DEFAULT_KIB, 0);
+    Prefetches prefetches = {g_ptr_array_new(), (int64_t)candidate.arguments[KIB_AHEAD] * KIB};
+    pass_own(context, prefetches.loads, (GDestroyNotify)g_ptr_array_unref);
+    find_sweeps(context, &prefetches);
+    if (!prefetches.loads->len)
+        return;
+    if (!feature_is_available(context->function->module, FEATURE_PREFETCH))
+        candidate.legality = REASON_OLD_PTX;
+    if (pass_decide(context, &candidate, "nothing fetches ahead of the loads that sweep an array"))
+        pass_schedule(context, rewrite, &prefetches, sizeof prefetches);
+}
+
+const Pass pass_prefetch_l2 = {
+    .name = "prefetch-l2",
+    .part_of = "cache-hints",
+    .summary = "fetches into L2 what later trips or blocks will load",
+    .parameters = {{"kib", CHOICES(512, DEFAULT_KIB, 4096)}},
+    .run = run,
+    .follows = true,
+};
