@@ -3,7 +3,6 @@
 // Left alone, ptxas aims at the next step of occupancy and gets there by undoing what the other
 // passes did: it sinks loads and recomputes addresses. Given a budget, it uses that instead.
 // .minnctapersm gives the same code, but means another count on each architecture.
-#include "ir/features.h"
 #include "passes/framework/pass.h"
 
 enum { LIMIT };
@@ -11,18 +10,6 @@ enum { ROOM_FOR_LOADS = 64 };
 
 static void rewrite(Function *function, void *limit) {
     function->added_max_registers = *(unsigned *)limit;
-}
-
-static Reason check_budget(const PassContext *context) {
-    const LaunchBounds *bounds = &context->function->bounds;
-    if (bounds->min_blocks || bounds->max_registers || context->options->build_limits_registers)
-        return REASON_OWN_BUDGET;
-    // A callee may need more than the budget, which would fail the link.
-    if (context->census.calls)
-        return REASON_OPAQUE;
-    if (!feature_is_available(context->function->module, FEATURE_MAXNREG))
-        return REASON_OLD_PTX;
-    return LEGAL;
 }
 
 // The least choice that is no less than `registers`.
@@ -37,6 +24,9 @@ static int choice_for(unsigned registers) {
 // The budget is at least this, and at least what the original has; 0 if none is called for.
 static unsigned wanted_budget(const PassContext *context) {
     enum { AS_BEFORE = 1 };
+    // Only measuring may overrule the author, or show what a budget costs beside a call.
+    if (context->function->bounds.min_blocks || context->census.reports)
+        return 0;
     if ((context->outcome->forecast.strides && pass_has_applied(context, &pass_unroll)) ||
         (context->options->caution && pass_has_applied(context, NULL)))
         return AS_BEFORE;
@@ -57,7 +47,7 @@ static void run(PassContext *context) {
                                             context->plan->elsewhere == ELSEWHERE_FORCE;
     Candidate candidate =
         pass_candidate(context, &site, choice_for(base ? MAX(base, wanted) : ROOM_FOR_LOADS), 0);
-    candidate.legality = check_budget(context);
+    candidate.legality = pass_check_register_budget(context);
     candidate.is_promising = base && wanted;
     unsigned limit = MIN((unsigned)candidate.arguments[LIMIT], pass_most_registers(context));
     if (pass_decide(context, &candidate,

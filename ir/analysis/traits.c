@@ -72,12 +72,17 @@ static const char *callee_name(const Instr *call) {
     return NULL;
 }
 
+static bool is_reporter(const char *name) {
+    return !strcmp(name, "vprintf") || !strcmp(name, "__assertfail");
+}
+
 static unsigned traits_named(GHashTable *known, const char *name) {
-    static const char *const harmless[] = {"vprintf", "__assertfail", "malloc", "free", NULL};
     void *traits = NULL;
     if (name && g_hash_table_lookup_extended(known, name, NULL, &traits))
         return GPOINTER_TO_UINT(traits);
-    return name && g_strv_contains(harmless, name) ? 0 : ALL_TRAITS;
+    bool is_harmless =
+        name && (is_reporter(name) || !strcmp(name, "malloc") || !strcmp(name, "free"));
+    return is_harmless ? 0 : ALL_TRAITS;
 }
 
 static void add_traits(GHashTable *known, GPtrArray *grown, const char *name, unsigned traits) {
@@ -122,12 +127,20 @@ static GHashTable *summarise_callees(const Module *module) {
     return known;
 }
 
-unsigned traits_of_instr(Module *module, const Instr *instr) {
-    if (instr->opcode != OP_CALL)
-        return own_traits(instr);
+static GHashTable *known_callees(Module *module) {
     if (g_once_init_enter(&module->callee_traits))
         g_once_init_leave(&module->callee_traits, summarise_callees(module));
-    return traits_named(module->callee_traits, callee_name(instr));
+    return module->callee_traits;
+}
+
+unsigned traits_of_instr(Module *module, const Instr *instr) {
+    return instr->opcode == OP_CALL ? traits_named(known_callees(module), callee_name(instr))
+                                    : own_traits(instr);
+}
+
+bool traits_call_reports(Module *module, const Instr *call) {
+    const char *name = callee_name(call);
+    return name && is_reporter(name) && !g_hash_table_contains(known_callees(module), name);
 }
 
 unsigned traits_of_function(const Function *function) {

@@ -14,3 +14,5 @@ typedef enum {
 
 unsigned traits_of_instr(Module *module, const Instr *instr);
 unsigned traits_of_function(const Function *function);
+// Whether it goes to printf or to a failed assert, which the driver supplies.
+bool traits_call_reports(Module *module, const Instr *call);

@@ -3,7 +3,6 @@
 #include "ir/analysis/grid.h"
 #include "ir/analysis/liveness.h"
 #include "ir/analysis/traits.h"
-#include "ir/features.h"
 #include "ir/transform/cleanup.h"
 #include "ir/transform/warp.h"
 #include "passes/cost/occupancy.h"
@@ -25,7 +24,10 @@ static Census take_census(const Function *function) {
         FOR_EACH_INSTR (instr, block) {
             census.size++;
             census.effects |= instr->effects;
-            census.calls |= instr->opcode == OP_CALL;
+            bool calls = instr->opcode == OP_CALL;
+            bool reports = calls && traits_call_reports(function->module, instr);
+            census.reports |= reports;
+            census.calls |= calls && !reports;
             census.multiplies |= matrix_is_multiply(instr);
             census.has_rare_block |= block->rare;
             census.has_slow_path |= ir_has_slow_path(instr) && type_is_float(instr->mnemonic->type);
@@ -71,8 +73,9 @@ static Reason cap_registers(PassContext *context) {
     if (function->added_max_registers || (own && own <= limit) ||
         (ir_max_threads(function) && !context->outcome->occupancy_shows))
         return LEGAL;
-    if (own || context->census.calls || context->options->build_limits_registers ||
-        !feature_is_available(function->module, FEATURE_MAXNREG))
+    // Beside a call, only measuring shows what a cap costs.
+    if (pass_check_register_budget(context) ||
+        (context->census.reports && context->plan->elsewhere == ELSEWHERE_IF_IT_PAYS))
         return context->outcome->occupancy_shows ? REASON_VISIBLE_OCCUPANCY : REASON_NARROWS_LAUNCH;
     function->added_max_registers = limit;
     return LEGAL;

@@ -188,6 +188,18 @@ unsigned pass_most_registers(const PassContext *context) {
                                           (Resources){.registers = options->base_registers}, false);
 }
 
+// Beside launch bounds, ptxas keeps to whichever allows fewer registers.
+Reason pass_check_register_budget(const PassContext *context) {
+    const Function *function = context->function;
+    if (function->bounds.max_registers || context->options->build_limits_registers)
+        return REASON_OWN_BUDGET;
+    // With separate compilation, the budget would bind a callee for all its callers, or fail the
+    // link if that is in another file.
+    if (context->census.calls)
+        return REASON_OPAQUE;
+    return feature_is_available(function->module, FEATURE_MAXNREG) ? LEGAL : REASON_OLD_PTX;
+}
+
 bool pass_wants_only_gains(const PassContext *context) {
     return context->options->terse && context->plan->elsewhere != ELSEWHERE_FORCE &&
            !g_hash_table_size(context->planned);

@@ -20,7 +20,9 @@
 typedef struct {
     long size;
     unsigned effects;
-    bool calls, multiplies, has_rare_block, has_slow_path;
+    bool reports; // it calls printf or assert
+    bool calls;   // anything else
+    bool multiplies, has_rare_block, has_slow_path;
 } Census;
 
 struct PassContext {
@@ -77,6 +79,9 @@ bool pass_has_applied(const PassContext *context, const Pass *pass);
 
 // The most registers with which the launches of the kernel are known to hold.
 unsigned pass_most_registers(const PassContext *context);
+
+// Why the kernel cannot be given a .maxnreg, or LEGAL.
+Reason pass_check_register_budget(const PassContext *context);
 
 // Whether a site that is not promising is of no interest to anybody.
 bool pass_wants_only_gains(const PassContext *context);
