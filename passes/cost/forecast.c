@@ -22,22 +22,31 @@ Forecast forecast_kernel(const Script *script, const Scenarios *scenarios, const
     return forecast;
 }
 
-Forecast forecast_loop(const Script *script, const Scenarios *scenarios, const Estimate *before,
-                       const Estimate *after, unsigned loop) {
+Load *forecast_surroundings(const Script *script, const Scenarios *scenarios,
+                            const Estimate *before) {
+    unsigned loops = script->loops->len;
+    Load *surroundings = g_new(Load, (size_t)scenarios->count * loops);
+    for (unsigned s = 0; s < scenarios->count; s++) {
+        Load *around = surroundings + (size_t)s * loops;
+        for (unsigned loop = 1; loop < loops; loop++) {
+            unsigned parent = script_loop(script, loop)->parent;
+            around[loop] = parent ? around[parent] : (Load){0};
+            load_add(&around[loop], estimate_load(before, s, parent));
+        }
+        // Code outside loops is weighed against the whole kernel.
+        Load total = estimate_total(before, s), outside = estimate_load(before, s, 0);
+        around[0] = (Load){total.busy - outside.busy, total.elapsed - outside.elapsed};
+    }
+    return surroundings;
+}
+
+Forecast forecast_loop(const Script *script, const Scenarios *scenarios, const Load *surroundings,
+                       const Estimate *before, const Estimate *after, unsigned loop) {
     Forecast forecast = {.scenarios = *scenarios, .strides = script_loop(script, loop)->strides};
     for (unsigned s = 0; s < scenarios->count; s++) {
         forecast.before[s] = estimate_load(before, s, loop);
         forecast.after[s] = estimate_load(after, s, loop);
-        for (unsigned outer = loop; outer;) {
-            outer = script_loop(script, outer)->parent;
-            load_add(&forecast.around[s], estimate_load(before, s, outer));
-        }
-        // Code outside loops is weighed against the whole kernel.
-        if (!loop) {
-            forecast.around[s] = estimate_total(before, s);
-            forecast.around[s].busy -= forecast.before[s].busy;
-            forecast.around[s].elapsed -= forecast.before[s].elapsed;
-        }
+        forecast.around[s] = surroundings[(size_t)s * script->loops->len + loop];
     }
     return forecast;
 }

@@ -21,9 +21,12 @@ typedef struct {
     double excess;      // what is lost beyond the tolerated, added up over the scenarios
 } Balance;
 
+// What each loop cannot run without, for forecast_loop. Free it with g_free.
+Load *forecast_surroundings(const Script *script, const Scenarios *scenarios,
+                            const Estimate *before);
 // For the code of one of the script's loops, without the loops in it.
-Forecast forecast_loop(const Script *script, const Scenarios *scenarios, const Estimate *before,
-                       const Estimate *after, unsigned loop);
+Forecast forecast_loop(const Script *script, const Scenarios *scenarios, const Load *surroundings,
+                       const Estimate *before, const Estimate *after, unsigned loop);
 Forecast forecast_kernel(const Script *script, const Scenarios *scenarios, const Estimate *before,
                          const Estimate *after);
 

@@ -33,6 +33,7 @@ typedef struct {
     Scenarios scenarios;
     unsigned loops, warps;
     const Estimate *original;
+    Load *surroundings;
     Worth (*worths)[MAX_PASSES]; // by loop, then by pass
     Choice *choices;             // the best so far, by loop
 } Chooser;
@@ -40,8 +41,9 @@ typedef struct {
 static Balance balance_of(const Chooser *chooser, const Trial *trial, unsigned loop) {
     if (!trial->estimate || !trial->applied[loop])
         return (Balance){0};
-    Forecast forecast = forecast_loop(chooser->context->script, &chooser->scenarios,
-                                      chooser->original, trial->estimate, loop);
+    Forecast forecast =
+        forecast_loop(chooser->context->script, &chooser->scenarios, chooser->surroundings,
+                      chooser->original, trial->estimate, loop);
     return forecast_balance(&forecast, chooser->warps, chooser->warps);
 }
 
@@ -214,6 +216,8 @@ Advice *choose_plan(PassContext *context) {
     chooser.choices = g_new0(Choice, loops);
     chooser.worths = g_malloc0_n(loops, sizeof *chooser.worths);
     if (chooser.original && all->estimate) {
+        chooser.surroundings =
+            forecast_surroundings(context->script, &chooser.scenarios, chooser.original);
         for (unsigned loop = 0; loop < loops; loop++)
             chooser.choices[loop] = choice_of(&chooser, everything, all, loop);
         improve(&chooser);
@@ -221,5 +225,6 @@ Advice *choose_plan(PassContext *context) {
     Advice *advice = settle(&chooser);
     g_free(chooser.choices);
     g_free(chooser.worths);
+    g_free(chooser.surroundings);
     return advice;
 }
