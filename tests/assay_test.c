@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/assay.h"
+#include "engine/listing.h"
 #include "engine/rewrite.h"
 #include "tests/support/files.h"
 #include "tests/support/unit.h"
@@ -144,6 +145,26 @@ TEST(a_first_trip_that_ptxas_folds_is_seen) {
     assert_false(folds_in_part("%b"));
 }
 
+TEST(other_kernels_keep_their_bodies_only_where_those_may_matter) {
+    g_autoptr(Module) module =
+        parse_valid("five.ptx", ".version 8.0\n.target sm_90\n.address_size 64\n.file 1 \"a.cu\"\n"
+                                ".extern .global .u32 far;\n.func near() { ret; }\n"
+                                ".entry idle() { pmevent 1; }\n"
+                                ".entry calls() { pmevent 2; call near; }\n"
+                                ".entry wanted() { pmevent 3; }\n"
+                                ".entry links() { pmevent 4; st.global.u32 [far], 0; }\n"
+                                ".entry placed() {\n.loc 1 1 1\npmevent 5; }\n");
+    g_autoptr(GPtrArray) versions = g_ptr_array_new();
+    g_ptr_array_add(versions, ir_find_function(module, "wanted"));
+    Listing listing = listing_new(versions);
+    assert_contains(listing.text->str, ".entry idle()");
+    for (unsigned event = 1; event <= 5; event++) {
+        g_autofree char *instr = g_strdup_printf("pmevent %u", event);
+        assert_int_equal(strstr(listing.text->str, instr) != NULL, event != 1);
+    }
+    listing_clear(&listing);
+}
+
 TEST(with_no_ptxas_to_ask_nothing_is_rewritten) {
     g_autofree char *path = source_path("examples/count.ptx");
     g_autofree char *text = read_text(path, NULL);
@@ -165,8 +186,11 @@ int main(void) {
         return EXIT_SKIPPED;
     }
     gpus = ptxas_known_gpus(ptxas, NULL);
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_first_trip_that_ptxas_folds_is_seen),
-                                       cmocka_unit_test(with_no_ptxas_to_ask_nothing_is_rewritten)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_first_trip_that_ptxas_folds_is_seen),
+        cmocka_unit_test(other_kernels_keep_their_bodies_only_where_those_may_matter),
+        cmocka_unit_test(with_no_ptxas_to_ask_nothing_is_rewritten),
+    };
     int failures = RUN_TABLE(edit_is_seen, cases) + cmocka_run_group_tests(tests, NULL, NULL);
     g_array_unref(gpus);
     ptxas_free(ptxas);

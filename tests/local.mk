@@ -44,7 +44,8 @@ tests_liboracle_la_SOURCES = \
 
 ORACLE_TESTS = tests/analysis_test tests/assay_test tests/corpus_test tests/differential_test \
 	tests/examples_test tests/exposure_test tests/features_test tests/interpreter_test \
-	tests/parser_test tests/passes_test tests/respell_test tests/simplify_test tests/traps_test
+	tests/parser_test tests/passes_test tests/respell_test tests/simplify_test tests/threads_test \
+	tests/traps_test
 if HAVE_CUPTI
 ORACLE_TESTS += tests/occupancy_test
 tests_occupancy_test_CPPFLAGS = $(AM_CPPFLAGS) $(CUPTI_CPPFLAGS)
@@ -64,6 +65,7 @@ tests_parser_test_LDADD = $(ORACLE_LIBS)
 tests_passes_test_LDADD = $(ORACLE_LIBS)
 tests_respell_test_LDADD = $(ORACLE_LIBS)
 tests_simplify_test_LDADD = $(ORACLE_LIBS)
+tests_threads_test_LDADD = $(ORACLE_LIBS)
 tests_traps_test_LDADD = $(ORACLE_LIBS)
 tests_differential_test_LDADD = $(ORACLE_LIBS)
 tests_differential_test_SOURCES = \
