@@ -71,10 +71,13 @@ static bool is_reproducible(const Session *session, const Recipe *recipe, const 
            gives_same_text(session, "doing without remarks", terse, ruling->text);
 }
 
-static bool try_recipe(Session *session, const char *name, const Recipe *recipe) {
+static bool try_recipe(Session *session, const char *name, const Recipe *given) {
+    g_autoptr(Estimates) estimates = estimates_new();
+    Recipe *recipe = &(Recipe){given->plan, given->options};
+    recipe->options.estimates = estimates;
     g_autoptr(Ruling) ruling = judge(session->subject, recipe);
     if (ruling->failure) {
-        report(session, name, recipe);
+        report(session, name, given);
         return false;
     }
     session->fired |= passes_applied(ruling->outcome);
@@ -101,8 +104,6 @@ static void try_recipes(Session *session) {
             return;
     }
     options.passes = ALL_PASSES;
-    g_autoptr(Estimates) estimates = estimates_new();
-    options.estimates = estimates;
     if (try_recipe(session, "all passes", &(Recipe){forced, options}) &&
         try_recipe(session, "random arguments", &(Recipe){varied, options}))
         try_recipe(session, "the default", &(Recipe){priced, options});
