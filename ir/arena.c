@@ -1,5 +1,7 @@
 #include "ir/arena.h"
 
+#include <string.h>
+
 enum { CHUNK_BYTES = 32 * 1024 };
 
 static void *allocate_chunk(long bytes) {
@@ -12,6 +14,10 @@ void arena_init(struct obstack *arena) {
 
 void arena_free(struct obstack *arena) {
     obstack_free(arena, NULL);
+}
+
+void *arena_zeroed(struct obstack *arena, size_t bytes) {
+    return memset(obstack_alloc(arena, (int)bytes), 0, bytes);
 }
 
 char *arena_string(struct obstack *arena, const char *text, size_t length) {

@@ -7,13 +7,10 @@
 
 void arena_init(struct obstack *arena);
 void arena_free(struct obstack *arena);
+void *arena_zeroed(struct obstack *arena, size_t bytes);
 char *arena_string(struct obstack *arena, const char *text, size_t length);
 
 // Inline, since most sizes are small constants.
-static inline void *arena_zeroed(struct obstack *arena, size_t bytes) {
-    return memset(obstack_alloc(arena, (int)bytes), 0, bytes);
-}
-
 static inline void *arena_copy(struct obstack *arena, const void *data, size_t bytes) {
     return bytes ? obstack_copy(arena, data, (int)bytes) : NULL;
 }

@@ -25,15 +25,15 @@ Forecast forecast_kernel(const Script *script, const Scenarios *scenarios, const
 Load *forecast_surroundings(const Script *script, const Scenarios *scenarios,
                             const Estimate *before) {
     unsigned loops = script->loops->len;
-    Load *surroundings = g_new(Load, (size_t)scenarios->count * loops);
+    Load *surroundings = g_new0(Load, (size_t)scenarios->count * loops);
     for (unsigned s = 0; s < scenarios->count; s++) {
         Load *around = surroundings + (size_t)s * loops;
         for (unsigned loop = 1; loop < loops; loop++) {
             unsigned parent = script_loop(script, loop)->parent;
-            around[loop] = parent ? around[parent] : (Load){0};
+            around[loop] = around[parent];
             load_add(&around[loop], estimate_load(before, s, parent));
         }
-        // Code outside loops is weighed against the whole kernel.
+        // Last, since no loop inherits it: code outside loops is weighed against the whole kernel.
         Load total = estimate_total(before, s), outside = estimate_load(before, s, 0);
         around[0] = (Load){total.busy - outside.busy, total.elapsed - outside.elapsed};
     }
