@@ -37,27 +37,50 @@ static bool is_of_kind(const Elf *elf, const Elf64_Sym *symbol, CubinSymbol kind
            (g_str_has_prefix(home, ".nv.global") || strcmp(home, ".nv.constant3") == 0);
 }
 
-static void add_symbols(const Elf *elf, const Elf64_Shdr *table, CubinSymbol kind, GPtrArray *to) {
-    Elf64_Shdr strings;
-    Elf64_Sym symbol;
-    if (!elf_section(elf, table->sh_link, &strings))
+typedef void (*SymbolVisitor)(const Elf *elf, const Elf64_Sym *symbol, const char *name, void *data);
+
+static void visit_symbols(GBytes *cubin, CubinSymbol kind, SymbolVisitor visit, void *data) {
+    Elf elf;
+    Elf64_Shdr table;
+    if (!elf_open(&elf, cubin))
         return;
-    for (uint64_t i = 0; elf_entry(elf, table, i, &symbol, sizeof symbol); i++) {
-        const char *name = elf_string(elf, &strings, symbol.st_name);
-        if (name && is_of_kind(elf, &symbol, kind))
-            g_ptr_array_add(to, g_strdup(name));
+    for (uint64_t i = 1; elf_section(&elf, i, &table); i++) {
+        Elf64_Shdr strings;
+        Elf64_Sym symbol;
+        if (table.sh_type != SHT_SYMTAB || !elf_section(&elf, table.sh_link, &strings))
+            continue;
+        for (uint64_t s = 0; elf_entry(&elf, &table, s, &symbol, sizeof symbol); s++) {
+            const char *name = elf_string(&elf, &strings, symbol.st_name);
+            if (name && is_of_kind(&elf, &symbol, kind))
+                visit(&elf, &symbol, name, data);
+        }
     }
+}
+
+static void add_name(const Elf *elf G_GNUC_UNUSED, const Elf64_Sym *symbol G_GNUC_UNUSED,
+                     const char *name, void *names) {
+    g_ptr_array_add(names, g_strdup(name));
 }
 
 GPtrArray *cubin_symbols(GBytes *cubin, CubinSymbol kind) {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    Elf elf;
-    Elf64_Shdr section;
-    if (!elf_open(&elf, cubin))
-        return names;
-    for (uint64_t i = 1; elf_section(&elf, i, &section); i++) {
-        if (section.sh_type == SHT_SYMTAB)
-            add_symbols(&elf, &section, kind, names);
-    }
+    visit_symbols(cubin, kind, add_name, names);
     return names;
+}
+
+static void add_initialiser(const Elf *elf, const Elf64_Sym *symbol, const char *name, void *table) {
+    Elf64_Shdr section;
+    if (strcmp(elf_section(elf, symbol->st_shndx, &section), ".nv.global") != 0 &&
+        elf_contents(elf, &section) && symbol->st_size <= section.sh_size &&
+        symbol->st_value <= section.sh_size - symbol->st_size)
+        g_hash_table_insert(
+            table, g_strdup(name),
+            g_bytes_new_from_bytes(elf->file, section.sh_offset + symbol->st_value, symbol->st_size));
+}
+
+GHashTable *cubin_initialisers(GBytes *cubin) {
+    GHashTable *table =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+    visit_symbols(cubin, CUBIN_VARIABLES, add_initialiser, table);
+    return table;
 }

@@ -9,3 +9,5 @@ GHashTable *cubin_code_sections(GBytes *cubin);
 typedef enum { CUBIN_KERNELS, CUBIN_VARIABLES } CubinSymbol;
 // The names that it defines, in its own order. Variables are those in .global and .const space.
 GPtrArray *cubin_symbols(GBytes *cubin, CubinSymbol kind);
+// Variable name -> GBytes, for those that do not simply start as zeros.
+GHashTable *cubin_initialisers(GBytes *cubin);

@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "engine/formats/pack.h"
 #include "engine/fingerprint.h"
+#include "runtime/capture/journal.h"
 #include "toolchain/process.h"
 
 struct Scratch {
@@ -42,34 +45,35 @@ void scratch_free(Scratch *scratch) {
     g_free(scratch);
 }
 
-static json_t *pack_text(const char *text) {
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    return valid ? json_string(valid) : NULL;
-}
-
 static bool write_json(const char *folder, const char *name, const json_t *json, GError **error) {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     g_autofree char *text = stored_text(json);
     return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0666, error);
 }
 
-static bool write_request(const CaptureRequest *request, const char *folder, GError **error) {
-    json_t *globs = request->globs ? json_array() : NULL;
-    for (char *const *glob = request->globs; glob && *glob; glob++)
-        json_array_append_new(globs, pack_text(*glob));
+static uint64_t default_limit(const char *folder) {
+    struct statvfs disk;
+    uint64_t limit = (uint64_t)CAPTURE_DEFAULT_MEBIBYTES << 20;
+    return statvfs(folder, &disk) == 0 ? MIN(limit, disk.f_bavail / 2 * disk.f_frsize) : limit;
+}
+
+static bool write_wishes(const CaptureRequest *request, const char *folder, GError **error) {
     json_t *names = request->names ? json_object() : NULL;
     for (char *const *name = request->names; name && *name; name++) {
         g_autofree char *stable = fingerprint_name(*name);
         json_object_set_new(names, stable, json_true());
     }
     g_autoptr(json_t) json = json_pack(
-        "{so* so* ss* so* sI}", "globs", globs, "names", names, "indexes", request->indexes,
-        "toolkit", pack_text(request->toolkit), "max_bytes", (json_int_t)request->max_bytes);
-    return write_json(folder, CAPTURE_REQUEST, json, error);
+        "{so* so* ss* so* so* sI sb}", "globs", request->globs ? pack_words(request->globs) : NULL,
+        "names", names, "indexes", request->indexes, "toolkit", pack_text(request->toolkit),
+        "cuobjdump", pack_text(request->cuobjdump), "max_bytes",
+        (json_int_t)(request->max_bytes ? request->max_bytes : default_limit(folder)), "needs_ptx",
+        request->needs_ptx);
+    return write_json(folder, CAPTURE_WISHES, json, error);
 }
 
 static bool run_program(const CaptureRequest *request, const char *folder, GError **error) {
-    g_auto(GStrv) environment = g_get_environ();
+    g_auto(GStrv) environment = g_strdupv((char **)request->environment);
     environment = g_environ_setenv(environment, "CUDA_INJECTION64_PATH", request->library, true);
     environment = g_environ_setenv(environment, CAPTURE_VARIABLE, folder, true);
     const int files[] = {PROCESS_INHERIT,
@@ -84,39 +88,15 @@ static bool run_program(const CaptureRequest *request, const char *folder, GErro
            process_succeeded(request->program[0], status, error);
 }
 
-static bool gather(const char *journal, const char *folder, GError **error) {
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(journal, &text, NULL, error))
-        return false;
-    json_t *launches = json_array();
-    json_t *notes = json_array();
-    g_autoptr(json_t) document = stored_document(&launch_format, launches);
-    json_object_set_new(document, "notes", notes);
-    json_object_set_new(document, CAPTURE_ASKS_OCCUPANCY, json_false());
-    char *rest = NULL;
-    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        g_autoptr(json_t) entry = json_loads(line, 0, NULL);
-        const char *failure = json_string_value(json_object_get(entry, "failure"));
-        if (!entry || failure)
-            return stored_fail(error, "cannot capture: %s",
-                               failure ? failure : "the record is cut short; is the disk full?");
-        if (json_object_get(entry, CAPTURE_ASKS_OCCUPANCY))
-            json_object_update(document, entry);
-        else
-            json_array_append(json_object_get(entry, "text") ? notes : launches, entry);
-    }
-    return write_json(folder, CAPTURE_INDEX, document, error);
-}
-
 bool capture_run(const CaptureRequest *request, const char *folder, GError **error) {
-    g_autofree char *request_path = g_build_filename(folder, CAPTURE_REQUEST, NULL);
-    g_autofree char *journal = g_build_filename(folder, CAPTURE_JOURNAL, NULL);
-    bool done = write_request(request, folder, error) &&
-                g_file_set_contents(journal, "", 0, error) && run_program(request, folder, error) &&
-                gather(journal, folder, error);
-    g_unlink(request_path);
+    g_autofree char *wishes = g_build_filename(folder, CAPTURE_WISHES, NULL);
+    g_autofree char *journal = g_build_filename(folder, JOURNAL_FILE, NULL);
+    bool has_run = write_wishes(request, folder, error) &&
+                   g_file_set_contents(journal, "", 0, error) && run_program(request, folder, error);
+    g_autoptr(json_t) document = has_run ? journal_gather(folder, error) : NULL;
+    g_unlink(wishes);
     g_unlink(journal);
-    return done;
+    return document && write_json(folder, CAPTURE_INDEX, document, error);
 }
 
 LaunchFile *capture_read(const char *folder, GError **error) {

@@ -1,111 +1,252 @@
-// The entry point that the driver calls in the user's program, and the CUPTI callbacks. They see
-// the driver's own entry points, so it makes no difference how the program reaches those.
-#include <cupti.h>
-#include <dlfcn.h>
+#include "runtime/capture/hooks.h"
+
 #include <stddef.h>
 #include <string.h>
 
-#include "runtime/capture/recorder.h"
+#include "toolchain/fatbin.h"
 
-typedef struct Hook Hook;
-struct Hook {
-    CUpti_CallbackId id;
-    CUpti_ApiCallbackSite site;
-    void (*run)(Recorder *recorder, const CUpti_CallbackData *call);
-};
+static bool has_worked(const CUpti_CallbackData *call) {
+    return *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS;
+}
 
-static void see_launch(Recorder *recorder, const CUpti_CallbackData *call, PendingLaunch *launch,
+// CUPTI carries a word from the start of a call to its end.
+static void remember(const CUpti_CallbackData *call, void *data) {
+    *call->correlationData = GPOINTER_TO_SIZE(data);
+}
+
+static void *recall(const CUpti_CallbackData *call) {
+    return GSIZE_TO_POINTER(*call->correlationData);
+}
+
+// Launches
+
+static void *stream_of(const CUpti_CallbackData *call, void *given) {
+    return !given && g_str_has_suffix(call->functionName, "_ptsz") ? CU_STREAM_PER_THREAD : given;
+}
+
+// What goes into a graph is seen when that is launched.
+static bool records_graph(const Observer *observer, void *stream) {
+    int status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return observer->driver.cuStreamIsCapturing(stream, &status) || status;
+}
+
+// The copy goes into the launch's own stream, so it sees just what the launch will.
+static void see_launch(Observer *observer, LaunchRequest *request, void *stream, void **arguments,
                        void **extra) {
-    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            launch->packed_arguments = extra[1];
-    }
-    if (!launch->stream && g_str_has_suffix(call->functionName, "_ptsz"))
-        launch->stream = CU_STREAM_PER_THREAD;
-    launch->kernel = call->symbolName;
-    recorder_see_launch(recorder, launch);
+    Claim *claim = !records_graph(observer, stream) &&
+                           launch_request_complete(request, &observer->driver, arguments, extra)
+                       ? recorder_see_launch(observer->recorder, request, true)
+                       : NULL;
+    launch_request_clear(request);
+    if (!claim)
+        return;
+    claim_copy(claim, stream);
+    recorder_settle(observer->recorder, claim, NULL);
 }
 
-#define SHAPE_OF(from)                                                                             \
-    .stream = (from)->hStream, .grid = {(from)->gridDimX, (from)->gridDimY, (from)->gridDimZ},     \
-    .block = {(from)->blockDimX, (from)->blockDimY, (from)->blockDimZ},                            \
-    .shared_bytes = (from)->sharedMemBytes
-
-static void on_launch(Recorder *recorder, const CUpti_CallbackData *call) {
+static void on_launch(Observer *observer, const CUpti_CallbackData *call) {
     const cuLaunchKernel_params *given = call->functionParams;
-    PendingLaunch launch = {
-        .function = given->f, .arguments = given->kernelParams, SHAPE_OF(given)};
-    see_launch(recorder, call, &launch, given->extra);
+    LaunchRequest request = {.handle = given->f, LAUNCH_SHAPE_OF(given)};
+    see_launch(observer, &request, stream_of(call, given->hStream), given->kernelParams, given->extra);
 }
 
-static void on_cooperative_launch(Recorder *recorder, const CUpti_CallbackData *call) {
+static void on_cooperative_launch(Observer *observer, const CUpti_CallbackData *call) {
     const cuLaunchCooperativeKernel_params *given = call->functionParams;
-    PendingLaunch launch = {.function = given->f,
-                            .arguments = given->kernelParams,
-                            .cooperative = true,
-                            SHAPE_OF(given)};
-    see_launch(recorder, call, &launch, NULL);
+    LaunchRequest request = {.handle = given->f, .cooperative = true, LAUNCH_SHAPE_OF(given)};
+    see_launch(observer, &request, stream_of(call, given->hStream), given->kernelParams, NULL);
 }
 
-static void on_extended_launch(Recorder *recorder, const CUpti_CallbackData *call) {
+static void on_extended_launch(Observer *observer, const CUpti_CallbackData *call) {
     const cuLaunchKernelEx_params *given = call->functionParams;
     const CUlaunchConfig *config = given->config;
     if (!config)
         return;
-    PendingLaunch launch = {
-        .function = given->f, .arguments = given->kernelParams, SHAPE_OF(config)};
-    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {
-        const CUlaunchAttribute *attribute = &config->attrs[i];
-        if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-            memcpy(launch.cluster, &attribute->value.clusterDim, sizeof launch.cluster);
-        else if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
-            launch.cooperative = attribute->value.cooperative;
-    }
-    see_launch(recorder, call, &launch, given->extra);
+    LaunchRequest request = {.handle = given->f, LAUNCH_SHAPE_OF(config)};
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
+        launch_request_set(&request, config->attrs[i].id, &config->attrs[i].value);
+    see_launch(observer, &request, stream_of(call, config->hStream), given->kernelParams, given->extra);
 }
 
-static void on_graph(Recorder *recorder, const CUpti_CallbackData *call G_GNUC_UNUSED) {
-    recorder_note(recorder, "the program launches CUDA graphs; their kernels are left out");
-}
-
-static void on_old_launch(Recorder *recorder, const CUpti_CallbackData *call) {
+static void on_old_launch(Observer *observer, const CUpti_CallbackData *call) {
     g_autofree char *text = g_strdup_printf("launches through %s are left out", call->functionName);
-    recorder_note(recorder, text);
+    journal_note(observer->journal, NULL, text, true);
 }
 
-static void on_occupancy_query(Recorder *recorder, const CUpti_CallbackData *call G_GNUC_UNUSED) {
-    recorder_see_occupancy_query(recorder);
+// cuKernelSetCacheConfig's parameters begin as cuFuncSetCacheConfig's do.
+static void on_cache_preference(Observer *observer, const CUpti_CallbackData *call) {
+    const cuFuncSetCacheConfig_params *given = call->functionParams;
+    recorder_see_carveout(observer->recorder, given->hfunc,
+                          given->config == CU_FUNC_CACHE_PREFER_SHARED ? CU_SHAREDMEM_CARVEOUT_MAX_SHARED
+                          : given->config == CU_FUNC_CACHE_PREFER_L1   ? CU_SHAREDMEM_CARVEOUT_MAX_L1
+                          : given->config == CU_FUNC_CACHE_PREFER_EQUAL
+                              ? CU_SHAREDMEM_CARVEOUT_MAX_SHARED / 2
+                              : CU_SHAREDMEM_CARVEOUT_DEFAULT);
+}
+
+// Graphs
+
+// A graph that the GPU may launch can have no host node.
+static void lay_out(Observer *observer, const CUpti_CallbackData *call, uint64_t flags) {
+    const cuGraphInstantiateWithFlags_params *given = call->functionParams;
+    remember(call, graphs_lay_out(observer->graphs, given->hGraph,
+                                  !(flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)));
+}
+
+static void on_instantiation(Observer *observer, const CUpti_CallbackData *call) {
+    lay_out(observer, call, 0);
+}
+
+static void on_instantiation_with_flags(Observer *observer, const CUpti_CallbackData *call) {
+    lay_out(observer, call, ((const cuGraphInstantiateWithFlags_params *)call->functionParams)->flags);
+}
+
+static void on_instantiation_with_parameters(Observer *observer, const CUpti_CallbackData *call) {
+    const cuGraphInstantiateWithParams_params *given = call->functionParams;
+    lay_out(observer, call, given->instantiateParams ? given->instantiateParams->flags : 0);
+}
+
+// The parameters of all instantiations begin alike, as do those of all updates.
+static void after_instantiation(Observer *observer, const CUpti_CallbackData *call) {
+    const cuGraphInstantiateWithFlags_params *given = call->functionParams;
+    graphs_settle(observer->graphs, recall(call), has_worked(call) ? *given->phGraphExec : NULL);
+}
+
+static void on_update(Observer *observer, const CUpti_CallbackData *call) {
+    const cuGraphExecUpdate_v2_params *given = call->functionParams;
+    remember(call, graphs_lay_out_alike(observer->graphs, given->hGraph, given->hGraphExec, NULL));
+}
+
+static void on_child_update(Observer *observer, const CUpti_CallbackData *call) {
+    const cuGraphExecChildGraphNodeSetParams_params *given = call->functionParams;
+    remember(call, graphs_lay_out_alike(observer->graphs, given->childGraph, given->hGraphExec, given->hNode));
+}
+
+static void on_node_update(Observer *observer, const CUpti_CallbackData *call) {
+    const cuGraphExecNodeSetParams_params *given = call->functionParams;
+    remember(call, given->nodeParams && given->nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH
+                       ? graphs_lay_out_alike(observer->graphs, given->nodeParams->graph.graph,
+                                              given->hGraphExec, given->hNode)
+                       : NULL);
+}
+
+static void after_update(Observer *observer, const CUpti_CallbackData *call) {
+    const cuGraphExecUpdate_v2_params *given = call->functionParams;
+    graphs_settle(observer->graphs, recall(call), has_worked(call) ? given->hGraphExec : NULL);
+}
+
+// Each version of a kernel node's parameters begins as the one before does.
+static void see_parameters(Observer *observer, const CUpti_CallbackData *call, const void *parameters,
+                           size_t bytes) {
+    const cuGraphExecNodeSetParams_params *given = call->functionParams;
+    CUDA_KERNEL_NODE_PARAMS_v2 copy = {0};
+    memcpy(&copy, parameters, bytes);
+    graphs_see_parameters(observer->graphs, given->hGraphExec, given->hNode, &copy);
+}
+
+static void on_old_kernel_update(Observer *observer, const CUpti_CallbackData *call) {
+    const cuGraphExecKernelNodeSetParams_v2_params *given = call->functionParams;
+    see_parameters(observer, call, given->nodeParams, sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
+}
+
+static void on_kernel_update(Observer *observer, const CUpti_CallbackData *call) {
+    const cuGraphExecKernelNodeSetParams_v2_params *given = call->functionParams;
+    see_parameters(observer, call, given->nodeParams, sizeof *given->nodeParams);
+}
+
+static void on_any_update(Observer *observer, const CUpti_CallbackData *call) {
+    const cuGraphExecNodeSetParams_params *given = call->functionParams;
+    if (given->nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL)
+        see_parameters(observer, call, &given->nodeParams->kernel, sizeof(CUDA_KERNEL_NODE_PARAMS_v2));
+}
+
+static void on_enabling(Observer *observer, const CUpti_CallbackData *call) {
+    const cuGraphNodeSetEnabled_params *given = call->functionParams;
+    graphs_see_enabling(observer->graphs, given->hGraphExec, given->hNode, given->isEnabled);
+}
+
+static void on_destruction(Observer *observer, const CUpti_CallbackData *call) {
+    graphs_see_destruction(observer->graphs, ((const cuGraphExecDestroy_params *)call->functionParams)->hGraphExec);
+}
+
+static void on_graph_launch(Observer *observer, const CUpti_CallbackData *call) {
+    const cuGraphLaunch_params *given = call->functionParams;
+    void *stream = stream_of(call, given->hStream);
+    remember(call, records_graph(observer, stream) ? NULL : graphs_begin_launch(observer->graphs, given->hGraph, stream));
+}
+
+static void after_graph_launch(Observer *observer, const CUpti_CallbackData *call) {
+    graphs_end_launch(observer->graphs, recall(call), has_worked(call));
+}
+
+// Modules. The parameters of all loaders begin alike: where the handle goes, and the image or path.
+
+static bool loads_library(const CUpti_CallbackData *call) {
+    return g_str_has_prefix(call->functionName, "cuLibrary");
+}
+
+static void on_image(Observer *observer, const CUpti_CallbackData *call) {
+    const cuModuleLoadData_params *given = call->functionParams;
+    modules_see_image(observer->archive.modules, *given->module, loads_library(call), image_at(given->image));
+}
+
+static void on_image_file(Observer *observer, const CUpti_CallbackData *call) {
+    const cuModuleLoad_params *given = call->functionParams;
+    char *data = NULL;
+    gsize bytes = 0;
+    if (g_file_get_contents(given->fname, &data, &bytes, NULL))
+        modules_see_image(observer->archive.modules, *given->module, loads_library(call), g_bytes_new_take(data, bytes));
+}
+
+static void on_unloading(Observer *observer, const CUpti_CallbackData *call) {
+    modules_see_unloading(observer->archive.modules, ((const cuModuleUnload_params *)call->functionParams)->hmod);
+    recorder_forget_handles(observer->recorder);
+}
+
+// Occupancy
+
+static void on_occupancy_query(Observer *observer, const CUpti_CallbackData *call G_GNUC_UNUSED) {
+    journal_add_once(observer->journal, JOURNAL_OCCUPANCY, json_true());
 }
 
 // cuKernelGetAttribute's parameters begin as cuFuncGetAttribute's do.
-static void on_attribute_query(Recorder *recorder, const CUpti_CallbackData *call) {
+static void on_attribute_query(Observer *observer, const CUpti_CallbackData *call) {
     const cuFuncGetAttribute_params *given = call->functionParams;
     if (given->attrib == CU_FUNC_ATTRIBUTE_NUM_REGS ||
         given->attrib == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
-        recorder_see_occupancy_query(recorder);
+        on_occupancy_query(observer, call);
 }
+
+// Memory
 
 // Every allocator's parameters begin as cuMemAlloc's do: where the address goes, and the size.
-static void on_allocation(Recorder *recorder, const CUpti_CallbackData *call) {
+static void on_allocation(Observer *observer, const CUpti_CallbackData *call) {
     const cuMemAlloc_v2_params *given = call->functionParams;
-    recorder_see_memory(recorder, *given->dptr, given->bytesize);
+    pointers_see_memory(observer->archive.pointers, *given->dptr, given->bytesize);
 }
 
-static void on_pitched_allocation(Recorder *recorder, const CUpti_CallbackData *call) {
+static void on_pitched_allocation(Observer *observer, const CUpti_CallbackData *call) {
     const cuMemAllocPitch_v2_params *given = call->functionParams;
-    recorder_see_memory(recorder, *given->dptr, *given->pPitch * given->Height);
+    pointers_see_memory(observer->archive.pointers, *given->dptr, *given->pPitch * given->Height);
 }
 
 // Likewise with cuMemMap's: the address and the size.
-static void on_mapping(Recorder *recorder, const CUpti_CallbackData *call) {
+static void on_mapping(Observer *observer, const CUpti_CallbackData *call) {
     const cuMemMap_params *given = call->functionParams;
-    recorder_see_memory(recorder, given->ptr, given->size);
+    pointers_see_memory(observer->archive.pointers, given->ptr, given->size);
 }
 
-#define BEFORE(function, run)                                                                      \
-    { CUPTI_DRIVER_TRACE_CBID_##function, CUPTI_API_ENTER, run }
-#define AFTER(function, run)                                                                       \
-    { CUPTI_DRIVER_TRACE_CBID_##function, CUPTI_API_EXIT, run }
+typedef enum { AT_START, AT_END, ON_SUCCESS } Moment;
+
+typedef struct {
+    CUpti_CallbackId id;
+    Moment moment;
+    void (*run)(Observer *observer, const CUpti_CallbackData *call);
+} Hook;
+
+#define BEFORE(function, run) {CUPTI_DRIVER_TRACE_CBID_##function, AT_START, run}
+#define AFTER(function, run) {CUPTI_DRIVER_TRACE_CBID_##function, ON_SUCCESS, run}
+#define AROUND(function, first, last)                                                              \
+    {CUPTI_DRIVER_TRACE_CBID_##function, AT_START, first}, {CUPTI_DRIVER_TRACE_CBID_##function, AT_END, last}
 
 static const Hook hooks[] = {
     BEFORE(cuLaunchKernel, on_launch),
@@ -114,12 +255,36 @@ static const Hook hooks[] = {
     BEFORE(cuLaunchKernelEx_ptsz, on_extended_launch),
     BEFORE(cuLaunchCooperativeKernel, on_cooperative_launch),
     BEFORE(cuLaunchCooperativeKernel_ptsz, on_cooperative_launch),
-    BEFORE(cuGraphLaunch, on_graph),
-    BEFORE(cuGraphLaunch_ptsz, on_graph),
     BEFORE(cuLaunch, on_old_launch),
     BEFORE(cuLaunchGrid, on_old_launch),
     BEFORE(cuLaunchGridAsync, on_old_launch),
     BEFORE(cuLaunchCooperativeKernelMultiDevice, on_old_launch),
+    AFTER(cuFuncSetCacheConfig, on_cache_preference),
+    AFTER(cuKernelSetCacheConfig, on_cache_preference),
+    AROUND(cuGraphInstantiate, on_instantiation, after_instantiation),
+    AROUND(cuGraphInstantiate_v2, on_instantiation, after_instantiation),
+    AROUND(cuGraphInstantiateWithFlags, on_instantiation_with_flags, after_instantiation),
+    AROUND(cuGraphInstantiateWithParams, on_instantiation_with_parameters, after_instantiation),
+    AROUND(cuGraphInstantiateWithParams_ptsz, on_instantiation_with_parameters, after_instantiation),
+    AROUND(cuGraphExecUpdate, on_update, after_update),
+    AROUND(cuGraphExecUpdate_v2, on_update, after_update),
+    AROUND(cuGraphExecChildGraphNodeSetParams, on_child_update, after_update),
+    AROUND(cuGraphExecNodeSetParams, on_node_update, after_update),
+    AFTER(cuGraphExecNodeSetParams, on_any_update),
+    AFTER(cuGraphExecKernelNodeSetParams, on_old_kernel_update),
+    AFTER(cuGraphExecKernelNodeSetParams_v2, on_kernel_update),
+    AFTER(cuGraphNodeSetEnabled, on_enabling),
+    BEFORE(cuGraphExecDestroy, on_destruction),
+    AROUND(cuGraphLaunch, on_graph_launch, after_graph_launch),
+    AROUND(cuGraphLaunch_ptsz, on_graph_launch, after_graph_launch),
+    AFTER(cuModuleLoadData, on_image),
+    AFTER(cuModuleLoadDataEx, on_image),
+    AFTER(cuModuleLoadFatBinary, on_image),
+    AFTER(cuLibraryLoadData, on_image),
+    AFTER(cuModuleLoad, on_image_file),
+    AFTER(cuLibraryLoadFromFile, on_image_file),
+    BEFORE(cuModuleUnload, on_unloading),
+    BEFORE(cuLibraryUnload, on_unloading),
     BEFORE(cuOccupancyMaxActiveBlocksPerMultiprocessor, on_occupancy_query),
     BEFORE(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, on_occupancy_query),
     BEFORE(cuOccupancyMaxPotentialBlockSize, on_occupancy_query),
@@ -142,66 +307,24 @@ static const Hook hooks[] = {
     AFTER(cuMemHostRegister_v2, on_mapping),
 };
 
-static void CUPTIAPI dispatch(void *recorder, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                              const void *data) {
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-        const CUpti_ModuleResourceData *module =
-            ((const CUpti_ResourceData *)data)->resourceDescriptor;
-        recorder_see_module(recorder, module->pCubin, module->cubinSize);
-        return;
-    }
-    const CUpti_CallbackData *call = data;
-    if (call->callbackSite == CUPTI_API_EXIT && *(const CUresult *)call->functionReturnValue)
-        return;
-    for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++) {
-        if (hooks[i].id == id && hooks[i].site == call->callbackSite)
-            hooks[i].run(recorder, call);
-    }
+unsigned hooks_count(void) {
+    return G_N_ELEMENTS(hooks);
 }
 
-// The program's own copy comes first: a process can have only one.
-static void *load_cupti(const char *toolkit) {
-    static const char *const names[] = {"libcupti.so.13", "libcupti.so.12"};
-    static const char *const folders[] = {"lib64", "lib", "extras/CUPTI/lib64"};
-    void *library = NULL;
-    for (size_t i = 0; !library && i < G_N_ELEMENTS(names); i++)
-        library = dlopen(names[i], RTLD_NOW | RTLD_NOLOAD);
-    for (size_t i = 0; !library && i < G_N_ELEMENTS(names); i++) {
-        library = dlopen(names[i], RTLD_NOW);
-        for (size_t f = 0; !library && toolkit && f < G_N_ELEMENTS(folders); f++) {
-            g_autofree char *path = g_build_filename(toolkit, folders[f], names[i], NULL);
-            library = dlopen(path, RTLD_NOW);
-        }
-    }
-    return library;
+CUpti_CallbackId hooks_call(unsigned index) {
+    return hooks[index].id;
 }
 
-#define CUPTI_FUNCTION(library, name) ((__typeof__(name) *)dlsym(library, #name))
-
-static void subscribe(Recorder *recorder) {
-    void *cupti = load_cupti(recorder_toolkit(recorder));
-    if (!cupti) {
-        recorder_fail(recorder, "libcupti is not found; add its folder to LD_LIBRARY_PATH");
-        return;
+void hooks_run(Observer *observer, CUpti_CallbackId id, const CUpti_CallbackData *call) {
+    bool starts = call->callbackSite == CUPTI_API_ENTER;
+    for (const Hook *hook = hooks; hook < hooks + G_N_ELEMENTS(hooks); hook++) {
+        if (hook->id != id || starts != (hook->moment == AT_START) ||
+            (hook->moment == ON_SUCCESS && !has_worked(call)))
+            continue;
+        // Otherwise our waiting would spoil a graph that the program records on another stream.
+        int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+        observer->driver.cuThreadExchangeStreamCaptureMode(&mode);
+        hook->run(observer, call);
+        observer->driver.cuThreadExchangeStreamCaptureMode(&mode);
     }
-    __typeof__(cuptiEnableCallback) *enable = CUPTI_FUNCTION(cupti, cuptiEnableCallback);
-    CUpti_SubscriberHandle self = NULL;
-    CUptiResult status = CUPTI_FUNCTION(cupti, cuptiSubscribe)(&self, dispatch, recorder);
-    if (!status)
-        status = enable(true, self, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
-    for (size_t i = 0; !status && i < G_N_ELEMENTS(hooks); i++)
-        status = enable(true, self, CUPTI_CB_DOMAIN_DRIVER_API, hooks[i].id);
-    const char *cause = "CUPTI failed";
-    if (status) {
-        CUPTI_FUNCTION(cupti, cuptiGetResultString)(status, &cause);
-        recorder_fail(recorder, cause);
-    }
-}
-
-__attribute__((visibility("default"))) int InitializeInjection(void);
-int InitializeInjection(void) {
-    Recorder *recorder = recorder_new();
-    if (recorder)
-        subscribe(recorder);
-    return true;
 }

@@ -1,204 +1,201 @@
+// Each launch that is kept stands for the later ones on the same arguments, or else of its shape,
+// and their time is added to its tally.
 #include "runtime/capture/recorder.h"
 
-#include <cuda.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "engine/formats/pack.h"
 #include "engine/fingerprint.h"
 #include "engine/names.h"
 #include "runtime/capture/capture.h"
-#include "runtime/capture/snapshot.h"
-#include "toolchain/cubin.h"
+
+// In parts of the store's limit: once a kernel's launches hold this much, only new shapes are kept.
+enum { KERNEL_PART = 16 };
+
+// The launches of one kernel and shape, of which at least one is kept.
+typedef struct {
+    json_t *id;
+    Tally *latest;
+    GHashTable *tallies; // the bytes of all arguments -> Tally
+    GBytes *first;       // likewise
+    guint8 *varying;     // the bits in which later ones have differed from those
+} Shape;
 
 typedef struct {
-    bool wanted;
-    unsigned launches;
+    json_t *identity; // its name, and where its PTX is
+    bool is_wanted;
+    unsigned *launches; // shared by all of its name
+    unsigned kept;
+    uint64_t bytes;
+    Tally *rest;
+    GHashTable *shapes;     // text -> Shape
     GHashTable *signatures; // of the launches that were tried
 } Kernel;
 
+struct Claim {
+    Kernel *kernel;
+    json_t *launch;
+    Snapshot *snapshot;
+    GError *error;
+};
+
 struct Recorder {
-    Driver driver;
-    bool is_ready; // the driver is loaded
-    json_t *request;
+    json_t *wishes;
     char **globs;
-    int journal;
-    Store *store;
+    const char *indexes; // may be NULL
+    Journal *journal;
+    Census *census;
+    Archive archive;
     // For the rest. It is never held across a call to the driver, which may wait for work that
     // another thread has yet to launch.
     GMutex lock;
-    GHashTable *kernels;   // name -> Kernel
-    GHashTable *variables; // kernel name -> the variables of the modules that have such a kernel
-    GHashTable *lines;     // those written
+    GHashTable *by_function; // CUfunction -> Kernel
+    GHashTable *by_code;     // name and PTX file -> Kernel
+    GHashTable *counts;      // interned name -> unsigned
+    GHashTable *carveouts;   // handle -> percentage
 };
 
-// Takes `entry`. One write keeps the lines of several processes apart.
-static void append(Recorder *recorder, json_t *entry) {
-    g_autofree char *dump = json_dumps(entry, JSON_COMPACT);
-    json_decref(entry);
-    char *line = g_strconcat(dump ? dump : "?", "\n", NULL);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
-    if (g_hash_table_add(recorder->lines, line) && write(recorder->journal, line, strlen(line)) < 0)
-        g_hash_table_remove(recorder->lines, line);
-}
+#define LOCK(recorder) G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(recorder)->lock)
 
-static void add_note(Recorder *recorder, const char *kernel, const char *text, bool left_out) {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    append(recorder,
-           json_pack("{ss* ss sb}", "kernel", kernel, "text", valid, "left_out", left_out));
-}
-
-void recorder_note(Recorder *recorder, const char *text) {
-    add_note(recorder, NULL, text, true);
-}
-
-void recorder_see_occupancy_query(Recorder *recorder) {
-    append(recorder, json_pack("{sb}", CAPTURE_ASKS_OCCUPANCY, true));
-}
-
-void recorder_fail(Recorder *recorder, const char *cause) {
-    g_autofree char *valid = g_utf8_make_valid(cause, -1);
-    append(recorder, json_pack("{ss}", "failure", valid));
-}
-
-static char **unpack_words(const json_t *list) {
-    char **words = list ? g_new0(char *, json_array_size(list) + 1) : NULL;
-    for (size_t i = 0; i < json_array_size(list); i++)
-        words[i] = g_strdup(json_string_value(json_array_get(list, i)));
-    return words;
-}
-
-// A recorder lives as long as the program, whose threads may launch kernels to the last.
-Recorder *recorder_new(void) {
-    const char *folder = g_getenv(CAPTURE_VARIABLE);
-    if (!folder)
-        return NULL;
-    g_autofree char *request_path = g_build_filename(folder, CAPTURE_REQUEST, NULL);
-    g_autofree char *journal_path = g_build_filename(folder, CAPTURE_JOURNAL, NULL);
-    g_autoptr(json_t) request = json_load_file(request_path, 0, NULL);
-    int journal = request ? open(journal_path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
-    if (journal < 0)
-        return NULL;
-
-    Recorder *recorder = g_new0(Recorder, 1);
-    recorder->request = json_incref(request);
-    recorder->globs = unpack_words(json_object_get(request, "globs"));
-    recorder->journal = journal;
-    recorder->store =
-        store_new(folder, (uint64_t)json_integer_value(json_object_get(request, "max_bytes")));
-    recorder->kernels = g_hash_table_new(g_str_hash, g_str_equal);
-    recorder->variables =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    recorder->lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_mutex_init(&recorder->lock);
-    g_autoptr(GError) error = NULL;
-    if (!driver_load(&recorder->driver, &error))
-        recorder_fail(recorder, error->message);
-    recorder->is_ready = !error;
+Recorder *recorder_new(json_t *wishes, Journal *journal, Census *census, const Archive *archive) {
+    Recorder *recorder = g_new(Recorder, 1);
+    *recorder = (Recorder){.wishes = json_incref(wishes),
+                           .globs = unpack_words(json_object_get(wishes, "globs")),
+                           .indexes = json_string_value(json_object_get(wishes, "indexes")),
+                           .journal = journal,
+                           .census = census,
+                           .archive = *archive,
+                           .by_function = g_hash_table_new(NULL, NULL),
+                           .by_code = g_hash_table_new(g_str_hash, g_str_equal),
+                           .counts = g_hash_table_new(NULL, NULL),
+                           .carveouts = g_hash_table_new(NULL, NULL)};
     return recorder;
 }
 
-const char *recorder_toolkit(const Recorder *recorder) {
-    return json_string_value(json_object_get(recorder->request, "toolkit"));
+void recorder_forget_handles(Recorder *recorder) {
+    LOCK(recorder);
+    g_hash_table_remove_all(recorder->by_function);
 }
 
-static GPtrArray *union_of(const GPtrArray *first, const GPtrArray *second) {
-    GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned i = 0; i < first->len + second->len; i++) {
-        char *name = i < first->len ? first->pdata[i] : second->pdata[i - first->len];
-        if (g_hash_table_add(seen, name))
-            g_ptr_array_add(all, g_strdup(name));
+void recorder_see_carveout(Recorder *recorder, void *handle, int carveout) {
+    LOCK(recorder);
+    g_hash_table_insert(recorder->carveouts, handle, GINT_TO_POINTER(carveout));
+}
+
+// Kernels
+
+static Kernel *known_kernel(Recorder *recorder, const LoadedKernel *loaded) {
+    LOCK(recorder);
+    Kernel *kernel = g_hash_table_lookup(recorder->by_function, loaded->function);
+    // A context that is reset takes its functions with it.
+    return kernel && kernel->launches == g_hash_table_lookup(recorder->counts, loaded->name) ? kernel : NULL;
+}
+
+static Kernel *add_kernel(Recorder *recorder, const LoadedKernel *loaded, json_t *identity,
+                          bool is_wanted) {
+    g_autofree char *key =
+        g_strconcat(loaded->name, " ", json_string_value(json_object_get(identity, "ptx")), NULL);
+    LOCK(recorder);
+    if (!g_hash_table_contains(recorder->counts, loaded->name))
+        g_hash_table_insert(recorder->counts, (char *)loaded->name, g_new0(unsigned, 1));
+    Kernel *kernel = g_hash_table_lookup(recorder->by_code, key);
+    if (!kernel) {
+        kernel = g_new(Kernel, 1);
+        *kernel = (Kernel){.identity = json_incref(identity),
+                           .is_wanted = is_wanted,
+                           .launches = g_hash_table_lookup(recorder->counts, loaded->name),
+                           .shapes = g_hash_table_new(g_str_hash, g_str_equal),
+                           .signatures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+        g_hash_table_insert(recorder->by_code, g_steal_pointer(&key), kernel);
     }
-    return all;
-}
-
-void recorder_see_module(Recorder *recorder, const void *cubin, size_t bytes) {
-    g_autoptr(GBytes) file = g_bytes_new_static(cubin, bytes);
-    g_autoptr(GPtrArray) variables = cubin_symbols(file, CUBIN_VARIABLES);
-    if (!variables->len)
-        return;
-    g_autoptr(GPtrArray) kernels = cubin_symbols(file, CUBIN_KERNELS);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
-    for (unsigned i = 0; i < kernels->len; i++) {
-        GPtrArray *known = g_hash_table_lookup(recorder->variables, kernels->pdata[i]);
-        g_hash_table_insert(recorder->variables, g_strdup(kernels->pdata[i]),
-                            known ? union_of(known, variables) : g_ptr_array_ref(variables));
-    }
-}
-
-static GPtrArray *variables_of(Recorder *recorder, const char *kernel) {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
-    GPtrArray *variables = g_hash_table_lookup(recorder->variables, kernel);
-    return variables ? g_ptr_array_ref(variables) : NULL;
-}
-
-void recorder_see_memory(Recorder *recorder, uint64_t address, uint64_t bytes) {
-    store_see_memory(recorder->store, address, bytes);
-}
-
-static Kernel *kernel_named(Recorder *recorder, const char *name) {
-    Kernel *kernel = g_hash_table_lookup(recorder->kernels, name);
-    if (kernel)
-        return kernel;
-    const json_t *names = json_object_get(recorder->request, "names");
-    g_autofree char *stable = fingerprint_name(name);
-    kernel = g_new0(Kernel, 1);
-    kernel->wanted =
-        (!names || json_object_get(names, stable)) && name_matches(recorder->globs, name);
-    kernel->signatures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_hash_table_insert(recorder->kernels, g_strdup(name), kernel);
+    g_hash_table_insert(recorder->by_function, loaded->function, kernel);
     return kernel;
 }
 
-// One launch's place among those of its kernel.
+static Kernel *kernel_of(Recorder *recorder, const LoadedKernel *loaded) {
+    Kernel *kernel = known_kernel(recorder, loaded);
+    if (kernel)
+        return kernel;
+    const json_t *names = json_object_get(recorder->wishes, "names");
+    g_autofree char *stable = fingerprint_name(loaded->name);
+    bool is_wanted =
+        (!names || json_object_get(names, stable)) && name_matches(recorder->globs, loaded->name);
+    g_autoptr(json_t) identity = json_pack("{so}", "kernel", pack_text(loaded->name));
+    if (is_wanted)
+        modules_find_ptx(recorder->archive.modules, loaded, identity);
+    is_wanted &= json_object_get(identity, "ptx") ||
+                 !json_is_true(json_object_get(recorder->wishes, "needs_ptx"));
+    return add_kernel(recorder, loaded, identity, is_wanted);
+}
+
+// Choosing
+
+static bool has_room(const Recorder *recorder, const Kernel *kernel, bool is_new_shape) {
+    const Archive *archive = &recorder->archive;
+    if (!kernel->kept)
+        return true;
+    // Half of the store is left for the first launches of kernels to come.
+    if (store_room(archive->store) < store_limit(archive->store) / 2)
+        return false;
+    return is_new_shape ? kernel->kept < CAPTURE_MOST_LAUNCHES
+                        : kernel->kept < CAPTURE_DISTINCT_LAUNCHES &&
+                              kernel->bytes < store_limit(archive->store) / KERNEL_PART;
+}
+
+bool recorder_wants(Recorder *recorder, const LaunchRequest *request, unsigned *most) {
+    const Kernel *kernel = kernel_of(recorder, &request->kernel);
+    *most = recorder->indexes ? G_MAXUINT : CAPTURE_DISTINCT_LAUNCHES;
+    LOCK(recorder);
+    return kernel->is_wanted && (recorder->indexes || has_room(recorder, kernel, true));
+}
+
+// What the recorder makes of one launch.
 typedef struct {
+    const LaunchRequest *request;
     Kernel *kernel;
+    char *shape;
+    GBytes *arguments;
     unsigned index;
-    bool is_named; // by --index, so it is kept even if it repeats another
-    bool is_candidate;
-} Turn;
+} Sighting;
 
-static bool has_room(const Kernel *kernel) {
-    return g_hash_table_size(kernel->signatures) < CAPTURE_DISTINCT_LAUNCHES;
+static void sighting_clear(Sighting *sighting) {
+    g_free(sighting->shape);
+    g_bytes_unref(sighting->arguments);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sighting, sighting_clear)
+
+static char *shape_text(const LaunchRequest *request) {
+    const unsigned *grid = request->grid, *block = request->block, *cluster = request->cluster;
+    return g_strdup_printf("%u %u %u %u %u %u %u %u %u %u %d %d", grid[0], grid[1], grid[2], block[0],
+                           block[1], block[2], cluster[0], cluster[1], cluster[2],
+                           request->shared_bytes, request->carveout, request->cooperative);
 }
 
-static Turn take_turn(Recorder *recorder, const char *name) {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
-    const char *indexes = json_string_value(json_object_get(recorder->request, "indexes"));
-    Kernel *kernel = kernel_named(recorder, name);
-    Turn turn = {.kernel = kernel, .index = kernel->launches++};
-    turn.is_named = indexes && launch_indexes_hold(indexes, turn.index);
-    turn.is_candidate = kernel->wanted && (indexes ? turn.is_named : has_room(kernel));
-    return turn;
+static GBytes *joined(const GPtrArray *arguments) {
+    GByteArray *all = g_byte_array_new();
+    for (unsigned i = 0; i < arguments->len; i++)
+        g_byte_array_append(all, g_bytes_get_data(arguments->pdata[i], NULL),
+                            g_bytes_get_size(arguments->pdata[i]));
+    return g_byte_array_free_to_bytes(all);
 }
 
-// Whether the launch is the first of its kind, and no other thread has used up the room meanwhile.
-static bool claim(Recorder *recorder, Kernel *kernel, const char *signature) {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
-    return has_room(kernel) && g_hash_table_add(kernel->signatures, g_strdup(signature));
-}
-
-static GPtrArray *read_arguments(const Driver *driver, void *function,
-                                 const PendingLaunch *launch) {
-    GPtrArray *arguments = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    size_t offset = 0;
-    size_t bytes = 0;
-    while ((launch->arguments || launch->packed_arguments) &&
-           driver->cuFuncGetParamInfo(function, arguments->len, &offset, &bytes) == 0) {
-        const void *data = launch->arguments ? launch->arguments[arguments->len]
-                                             : launch->packed_arguments + offset;
-        g_ptr_array_add(arguments, g_bytes_new(data, bytes));
-    }
-    return arguments;
+// Gives the launch its index, and says whether it may be kept.
+static bool take_turn(Recorder *recorder, Sighting *sighting) {
+    LOCK(recorder);
+    Kernel *kernel = sighting->kernel;
+    sighting->index = (*kernel->launches)++;
+    if (recorder->indexes)
+        return kernel->is_wanted && launch_indexes_hold(recorder->indexes, sighting->index);
+    return kernel->is_wanted &&
+           has_room(recorder, kernel, !g_hash_table_contains(kernel->shapes, sighting->shape));
 }
 
 // The same for launches of one shape on the same arguments. A buffer that is freed and made anew
 // often has its old address, but never its old id.
-static char *signature_of(const Driver *driver, const json_t *shape, const GPtrArray *arguments) {
+static char *signature_of(const Driver *driver, const Sighting *sighting) {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
-    g_autofree char *text = json_dumps(shape, 0);
-    g_checksum_update(sum, (const guchar *)text, -1);
+    g_checksum_update(sum, (const guchar *)sighting->shape, -1);
+    const GPtrArray *arguments = sighting->request->arguments;
     for (unsigned i = 0; i < arguments->len; i++) {
         size_t size = 0;
         const uint64_t *words = g_bytes_get_data(arguments->pdata[i], &size);
@@ -212,64 +209,136 @@ static char *signature_of(const Driver *driver, const json_t *shape, const GPtrA
     return g_strdup(g_checksum_get_string(sum));
 }
 
-static json_t *pack_shape(const unsigned shape[3]) {
-    return shape[0] ? json_pack("[iii]", shape[0], shape[1], shape[2]) : NULL;
+static Shape *add_shape(Recorder *recorder, const Sighting *sighting) {
+    Shape *shape = g_new(Shape, 1);
+    *shape = (Shape){.id = journal_new_id(recorder->journal),
+                     .tallies = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                      (GDestroyNotify)g_bytes_unref, NULL),
+                     .first = g_bytes_ref(sighting->arguments),
+                     .varying = g_malloc0(g_bytes_get_size(sighting->arguments) + 1)};
+    g_hash_table_insert(sighting->kernel->shapes, g_strdup(sighting->shape), shape);
+    return shape;
 }
 
-static bool record(Recorder *recorder, Turn turn, const PendingLaunch *launch, GError **error) {
-    const Driver *driver = &recorder->driver;
-    int capturing = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (driver->cuStreamIsCapturing(launch->stream, &capturing) || capturing)
-        return stored_fail(error, "it goes into a CUDA graph");
-    Subject subject = {.driver = driver, .stream = launch->stream};
-    void *function = launch->function;
-    int status = driver->cuFuncGetModule(&subject.module, function);
-    if (status && !driver->cuKernelGetFunction(&function, launch->function))
-        status = driver->cuFuncGetModule(&subject.module, function);
-    if (!driver_check(driver, status, "its module is unknown", error))
-        return false;
-
-    g_autoptr(GPtrArray) arguments = read_arguments(driver, function, launch);
-    g_autoptr(json_t) json = json_pack("{ss so* so* so* si sb}", "kernel", launch->kernel, "grid",
-                                       pack_shape(launch->grid), "block", pack_shape(launch->block),
-                                       "cluster", pack_shape(launch->cluster), "shared",
-                                       launch->shared_bytes, "cooperative", launch->cooperative);
-    g_autofree char *signature = signature_of(driver, json, arguments);
-    if (!turn.is_named && !claim(recorder, turn.kernel, signature))
-        return true;
-    json_object_set_new(json, "index", json_integer(turn.index));
-    g_autoptr(GPtrArray) variables = variables_of(recorder, launch->kernel);
-    g_autoptr(GPtrArray) notes = g_ptr_array_new();
-    subject.variables = variables;
-    subject.arguments = arguments;
-    if (!snapshot_take(recorder->store, &subject, json, notes, error))
-        return false;
-    for (unsigned i = 0; i < notes->len; i++)
-        add_note(recorder, launch->kernel, notes->pdata[i], false);
-    append(recorder, g_steal_pointer(&json));
-    return true;
+// The launch's links to its tally and shape. NULL unless it is the first of its kind, and no other
+// thread has used up the room meanwhile.
+static json_t *take_room(Recorder *recorder, const Sighting *sighting, const char *signature) {
+    LOCK(recorder);
+    Kernel *kernel = sighting->kernel;
+    Shape *shape = g_hash_table_lookup(kernel->shapes, sighting->shape);
+    if (!recorder->indexes && (!has_room(recorder, kernel, !shape) ||
+                               !g_hash_table_add(kernel->signatures, g_strdup(signature))))
+        return NULL;
+    kernel->kept++;
+    shape = shape ? shape : add_shape(recorder, sighting);
+    shape->latest = census_add_tally(recorder->census, kernel->identity);
+    g_hash_table_insert(shape->tallies, g_bytes_ref(sighting->arguments), shape->latest);
+    return json_pack("{so so}", JOURNAL_TALLY, tally_id(shape->latest), JOURNAL_SHAPE, json_copy(shape->id));
 }
 
-static bool is_empty(const PendingLaunch *launch) {
-    bool empty = false;
+static json_t *pack_launch(Recorder *recorder, const Sighting *sighting) {
+    LaunchRequest request = *sighting->request;
+    void *carveout = NULL;
+    g_mutex_lock(&recorder->lock);
+    if (request.carveout < 0 &&
+        (g_hash_table_lookup_extended(recorder->carveouts, request.kernel.function, NULL, &carveout) ||
+         g_hash_table_lookup_extended(recorder->carveouts, request.handle, NULL, &carveout)))
+        request.carveout = GPOINTER_TO_INT(carveout);
+    g_mutex_unlock(&recorder->lock);
+    const json_t *identity = sighting->kernel->identity;
+    json_t *launch = json_pack("{so so* sI}", "kernel", json_copy(json_object_get(identity, "kernel")),
+                               "ptx", json_copy(json_object_get(identity, "ptx")), "index",
+                               (json_int_t)sighting->index);
+    json_object_update_new(launch, launch_request_shape(&request, recorder->archive.driver));
+    return launch;
+}
+
+static Claim *try_to_claim(Recorder *recorder, const Sighting *sighting) {
+    const LaunchRequest *request = sighting->request;
+    g_autofree char *signature = signature_of(recorder->archive.driver, sighting);
+    g_autoptr(json_t) links = take_room(recorder, sighting, signature);
+    if (!links)
+        return NULL;
+    uint64_t threads = 1;
     for (unsigned i = 0; i < 3; i++)
-        empty |= !launch->grid[i] || !launch->block[i];
-    return empty;
+        threads = MIN(threads * request->grid[i], UINT32_MAX) * request->block[i];
+    Claim *claim = g_new(Claim, 1);
+    *claim = (Claim){sighting->kernel, pack_launch(recorder, sighting),
+                     snapshot_new(&recorder->archive, &request->kernel, request->arguments, threads), NULL};
+    json_object_update(claim->launch, links);
+    LOCK(recorder);
+    claim->kernel->bytes += snapshot_bytes(claim->snapshot);
+    return claim;
 }
 
-void recorder_see_launch(Recorder *recorder, const PendingLaunch *launch) {
-    if (!recorder->is_ready || !launch->kernel || is_empty(launch))
+// Counting
+
+static void note_variation(const Recorder *recorder, Shape *shape, const Sighting *sighting) {
+    size_t size = 0;
+    const guint8 *first = g_bytes_get_data(shape->first, &size);
+    const guint8 *now = g_bytes_get_data(sighting->arguments, NULL);
+    if (size != g_bytes_get_size(sighting->arguments))
         return;
-    Turn turn = take_turn(recorder, launch->kernel);
-    if (!turn.is_candidate)
-        return;
-    // Otherwise our waiting would spoil a graph that the program records on another stream.
-    int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    recorder->driver.cuThreadExchangeStreamCaptureMode(&mode);
-    g_autoptr(GError) error = NULL;
-    if (!record(recorder, turn, launch, &error)) {
-        g_prefix_error(&error, "a launch is left out: ");
-        add_note(recorder, launch->kernel, error->message, true);
+    bool is_new = false;
+    for (size_t i = 0; i < size; i++) {
+        is_new |= (first[i] ^ now[i]) & ~shape->varying[i];
+        shape->varying[i] |= first[i] ^ now[i];
     }
-    recorder->driver.cuThreadExchangeStreamCaptureMode(&mode);
+    if (!is_new)
+        return;
+    const GPtrArray *arguments = sighting->request->arguments;
+    json_t *masks = json_array();
+    for (size_t i = 0, at = 0; i < arguments->len; at += g_bytes_get_size(arguments->pdata[i++]))
+        json_array_append_new(masks, pack_hex(shape->varying + at, g_bytes_get_size(arguments->pdata[i])));
+    journal_add(recorder->journal, JOURNAL_SHAPE, json_pack("{so so}", "id", json_copy(shape->id), "varying", masks));
+}
+
+static Tally *tally_for(Recorder *recorder, const Sighting *sighting) {
+    LOCK(recorder);
+    Kernel *kernel = sighting->kernel;
+    Shape *shape = g_hash_table_lookup(kernel->shapes, sighting->shape);
+    if (!shape && !kernel->rest)
+        kernel->rest = census_add_tally(recorder->census, kernel->identity);
+    if (!shape)
+        return kernel->rest;
+    note_variation(recorder, shape, sighting);
+    Tally *own = g_hash_table_lookup(shape->tallies, sighting->arguments);
+    return own ? own : shape->latest;
+}
+
+Claim *recorder_see_launch(Recorder *recorder, const LaunchRequest *request, bool can_be_kept) {
+    g_auto(Sighting) sighting = {request, kernel_of(recorder, &request->kernel), shape_text(request),
+                                 joined(request->arguments), 0};
+    Claim *claim = take_turn(recorder, &sighting) && can_be_kept ? try_to_claim(recorder, &sighting) : NULL;
+    Outline outline = launch_request_outline(request);
+    census_expect(recorder->census, &outline, tally_for(recorder, &sighting));
+    return claim;
+}
+
+// Keeping
+
+uint64_t claim_bytes(const Claim *claim) {
+    return snapshot_bytes(claim->snapshot);
+}
+
+void claim_copy(Claim *claim, void *stream) {
+    snapshot_take(claim->snapshot, stream, claim->launch, &claim->error);
+}
+
+void recorder_settle(Recorder *recorder, Claim *claim, const char *objection) {
+    const json_t *kernel = claim->kernel->identity;
+    const GPtrArray *notes = snapshot_notes(claim->snapshot);
+    objection = claim->error ? claim->error->message : objection;
+    if (objection) {
+        g_autofree char *text = g_strconcat("a launch is left out: ", objection, NULL);
+        journal_note(recorder->journal, kernel, text, true);
+    } else {
+        for (unsigned i = 0; i < notes->len; i++)
+            journal_note(recorder->journal, kernel, notes->pdata[i], false);
+        journal_add(recorder->journal, JOURNAL_LAUNCH, json_incref(claim->launch));
+    }
+    snapshot_free(claim->snapshot);
+    json_decref(claim->launch);
+    g_clear_error(&claim->error);
+    g_free(claim);
 }

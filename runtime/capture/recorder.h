@@ -1,30 +1,29 @@
-// Inside the user's program: chooses launches and writes them down. Any thread may call.
+// Inside the user's program: counts its launches, chooses some and writes them down. Any thread may
+// call. A recorder lives as long as the process, whose threads may launch kernels to the last.
 #pragma once
 
-#include "runtime/replay/driver.h"
+#include "runtime/capture/request.h"
+#include "runtime/capture/snapshot.h"
 
 typedef struct Recorder Recorder;
 
-// A launch that the program is about to make. At most one of the last two is given.
-typedef struct {
-    const char *kernel;
-    void *function; // a CUfunction or a CUkernel
-    void *stream;
-    unsigned grid[3], block[3], cluster[3], shared_bytes;
-    bool cooperative;
-    void **arguments;
-    const char *packed_arguments;
-} PendingLaunch;
+// `wishes` is what capture_run wrote.
+Recorder *recorder_new(json_t *wishes, Journal *journal, Census *census, const Archive *archive);
 
-// NULL if this process was not started by a capture.
-Recorder *recorder_new(void);
-const char *recorder_toolkit(const Recorder *recorder); // may be NULL
+// Whether any launch of the kernel may yet be kept. Sets `*most` to how many of one shape.
+bool recorder_wants(Recorder *recorder, const LaunchRequest *request, unsigned *most);
 
-void recorder_see_module(Recorder *recorder, const void *cubin, size_t bytes);
-void recorder_see_memory(Recorder *recorder, uint64_t address, uint64_t bytes);
-void recorder_see_launch(Recorder *recorder, const PendingLaunch *launch);
-void recorder_see_occupancy_query(Recorder *recorder);
-// Each text is recorded once.
-void recorder_note(Recorder *recorder, const char *text);
-// Makes the whole capture fail.
-void recorder_fail(Recorder *recorder, const char *cause);
+// A launch that has been chosen.
+typedef struct Claim Claim;
+// Counts a launch that is about to be made. NULL unless it is to be kept.
+Claim *recorder_see_launch(Recorder *recorder, const LaunchRequest *request, bool can_be_kept);
+uint64_t claim_bytes(const Claim *claim);
+// Work in `stream` must see memory as the launch will.
+void claim_copy(Claim *claim, void *stream);
+// Writes the launch down, or why it is left out: `objection`, if that is not NULL. Frees the claim.
+void recorder_settle(Recorder *recorder, Claim *claim, const char *objection);
+
+// After a module has gone, its handles may come to mean other kernels.
+void recorder_forget_handles(Recorder *recorder);
+// What cuFuncSetCacheConfig asks for, as a percentage of shared memory.
+void recorder_see_carveout(Recorder *recorder, void *handle, int carveout);

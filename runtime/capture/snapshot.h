@@ -1,23 +1,31 @@
-// Copies all the memory that a launch can reach: what its arguments and its module's variables
-// point to, what that points to, and so on.
+// Copies the memory that a launch can reach: what its arguments and its module's variables point
+// to, what that points to, and so on.
 #pragma once
 
-#include "engine/formats/stored.h"
-#include "runtime/replay/driver.h"
+#include "runtime/capture/modules.h"
+#include "runtime/capture/pointers.h"
+#include "runtime/capture/store.h"
 
-// Where buffers' contents go, and which addresses have ever been allocated. Threads may share one.
-typedef struct Store Store;
-Store *store_new(const char *folder, uint64_t max_bytes);
-void store_see_memory(Store *store, uint64_t address, uint64_t bytes);
-
+// What all snapshots of a process share.
 typedef struct {
     const Driver *driver;
-    void *stream, *module;
-    const GPtrArray *variables; // the module's; may be NULL
-    const GPtrArray *arguments; // GBytes
-} Subject;
+    Modules *modules;
+    Pointers *pointers;
+    Store *store;
+} Archive;
 
-// Sets "buffers" and "arguments" in `launch`, and adds static sentences on what a replay will do
-// differently to `notes`.
-bool snapshot_take(Store *store, const Subject *subject, json_t *launch, GPtrArray *notes,
-                   GError **error);
+typedef struct Snapshot Snapshot;
+
+// Asks the driver all that may make it load code, which it cannot do while a graph is held up.
+// `arguments` holds GBytes.
+Snapshot *snapshot_new(const Archive *archive, const LoadedKernel *kernel, GPtrArray *arguments,
+                       uint64_t threads);
+void snapshot_free(Snapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
+// How much it is to copy, as far as is known.
+uint64_t snapshot_bytes(const Snapshot *snapshot);
+
+// Copies through `stream`, and sets "buffers" and "arguments" in `launch`.
+bool snapshot_take(Snapshot *snapshot, void *stream, json_t *launch, GError **error);
+// Static sentences on what a replay will do differently.
+const GPtrArray *snapshot_notes(const Snapshot *snapshot);

@@ -1,12 +1,14 @@
 #include "runtime/launch/launch.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 static void buffer_free(void *data) {
     Buffer *buffer = data;
     g_free(buffer->name);
     g_bytes_unref(buffer->contents);
-    g_free(buffer->file);
+    g_clear_pointer(&buffer->parts, g_array_unref);
     g_free(buffer);
 }
 
@@ -16,6 +18,8 @@ Launch *launch_new(const char *kernel, unsigned blocks, unsigned threads) {
         .kernel = g_strdup(kernel),
         .grid = {blocks, 1, 1},
         .block = {threads, 1, 1},
+        .carveout = LAUNCH_ANY_CARVEOUT,
+        .varying = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref),
         .buffers = g_ptr_array_new_with_free_func(buffer_free),
         .arguments = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref),
         .pointers = g_array_new(false, false, sizeof(Pointer)),
@@ -27,6 +31,8 @@ void launch_free(Launch *launch) {
     if (!launch)
         return;
     g_free(launch->kernel);
+    g_free(launch->ptx);
+    g_ptr_array_unref(launch->varying);
     g_ptr_array_unref(launch->buffers);
     g_ptr_array_unref(launch->arguments);
     g_array_unref(launch->pointers);
@@ -85,18 +91,45 @@ static void fill_elements(char *data, const Buffer *buffer) {
     }
 }
 
-static GBytes *map_file(const Buffer *buffer, GError **error) {
-    g_autoptr(GMappedFile) mapped = g_mapped_file_new(buffer->file, false, error);
-    if (mapped && g_mapped_file_get_length(mapped) == buffer->bytes)
-        return g_mapped_file_get_bytes(mapped);
-    if (mapped)
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s has changed", buffer->file);
-    return NULL;
+static void part_clear(void *part) {
+    g_free(((Part *)part)->file);
+}
+
+void buffer_add_part(Buffer *buffer, Part part) {
+    if (!buffer->parts) {
+        buffer->parts = g_array_new(false, false, sizeof(Part));
+        g_array_set_clear_func(buffer->parts, part_clear);
+    }
+    g_array_append_val(buffer->parts, part);
+}
+
+bool part_read(const Part *part, uint64_t offset, void *into, size_t bytes, GError **error) {
+    int file = open(part->file, O_RDONLY | O_CLOEXEC);
+    size_t done = 0;
+    for (ssize_t got = 1; file >= 0 && got > 0 && done < bytes; done += MAX(got, 0))
+        got = TEMP_FAILURE_RETRY(
+            pread(file, (char *)into + done, bytes - done, (off_t)(part->position + offset + done)));
+    if (file >= 0)
+        close(file);
+    if (done < bytes)
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s has changed, or cannot be read",
+                    part->file);
+    return done == bytes;
+}
+
+static GBytes *read_parts(const Buffer *buffer, GError **error) {
+    g_autofree char *data = g_malloc0(buffer->bytes);
+    for (unsigned i = 0; i < buffer->parts->len; i++) {
+        const Part *part = &g_array_index(buffer->parts, Part, i);
+        if (!part_read(part, 0, data + part->offset, part->bytes, error))
+            return NULL;
+    }
+    return g_bytes_new_take(g_steal_pointer(&data), buffer->bytes);
 }
 
 GBytes *buffer_contents(const Buffer *buffer, GError **error) {
-    if (buffer->file)
-        return map_file(buffer, error);
+    if (buffer->parts)
+        return read_parts(buffer, error);
     if (buffer->contents)
         return g_bytes_ref(buffer->contents);
     char *data = g_malloc0(buffer->bytes);

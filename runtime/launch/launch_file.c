@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-const StoredFormat launch_format = {"launch", 1, "launches"};
+const StoredFormat launch_format = {"launch", 2, "launches"};
 
 enum { MAX_ARGUMENT_BYTES = 32764, ADDRESS_BITS = 57 };
 
@@ -71,14 +71,44 @@ static bool read_values(json_t *values, Buffer *buffer, GError **error) {
     return true;
 }
 
-static bool find_file(const char *folder, const char *name, Buffer *buffer, GError **error) {
+// `is_whole`: the part must be all of its file.
+static bool add_part(const char *folder, const char *name, Part part, bool is_whole,
+                     Buffer *buffer, GError **error) {
     struct stat status;
-    buffer->file = g_canonicalize_filename(name, folder);
-    if (stat(buffer->file, &status) != 0 || !S_ISREG(status.st_mode))
-        return stored_fail(error, "there is no file %s", buffer->file);
-    return (uint64_t)status.st_size == buffer->bytes ||
-           stored_fail(error, "%s has %" PRIu64 " bytes, not %" PRIu64, buffer->file,
-                       (uint64_t)status.st_size, buffer->bytes);
+    part.file = g_canonicalize_filename(name, folder);
+    buffer_add_part(buffer, part);
+    if (stat(part.file, &status) != 0 || !S_ISREG(status.st_mode))
+        return stored_fail(error, "there is no file %s", part.file);
+    uint64_t size = (uint64_t)status.st_size, end = part.position + part.bytes;
+    return size == end || (size > end && !is_whole) ||
+           stored_fail(error, "%s has %" PRIu64 " bytes, not %" PRIu64, part.file, size, end);
+}
+
+static bool read_part(Reader *reader, json_t *json, GError **error) {
+    const GPtrArray *buffers = reader->launch->buffers;
+    Buffer *buffer = buffers->pdata[buffers->len - 1];
+    const char *file = NULL;
+    json_int_t offset = 0, bytes = 0, position = 0;
+    if (!stored_unpack(json, error, "{sI sI ss sI !}", "offset", &offset, "bytes", &bytes, "file",
+                       &file, "position", &position))
+        return false;
+    if (offset < 0 || bytes < 0 || position < 0 || (uint64_t)offset + (uint64_t)bytes > buffer->bytes)
+        return stored_fail(error, "it does not lie within the buffer");
+    Part part = {(uint64_t)offset, (uint64_t)bytes, NULL, (uint64_t)position};
+    return add_part(reader->folder, file, part, false, buffer, error);
+}
+
+static bool read_list(Reader *reader, json_t *list, const char *key,
+                      bool (*read_item)(Reader *, json_t *, GError **), GError **error) {
+    if (list && !json_is_array(list))
+        return stored_fail(error, "\"%s\" must be an array", key);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (!read_item(reader, json_array_get(list, i), error)) {
+            g_prefix_error(error, "%s[%zu]: ", key, i);
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool read_address(const char *text, Buffer *buffer, GError **error) {
@@ -97,11 +127,12 @@ static bool read_buffer(Reader *reader, json_t *json, GError **error) {
     const char *address = NULL;
     json_t *fill = NULL;
     json_t *values = NULL;
+    json_t *parts = NULL;
     json_int_t count = 0;
-    int is_variable = false;
-    if (!stored_unpack(json, error, "{ss s?s sI s?o s?o s?s s?s s?b !}", "name", &name, "type",
+    int is_variable = false, is_initial = false, is_window = false;
+    if (!stored_unpack(json, error, "{ss s?s sI s?o s?o s?s s?s s?b s?o s?b s?b !}", "name", &name, "type",
                        &type, "count", &count, "fill", &fill, "values", &values, "file", &file,
-                       "address", &address, "variable", &is_variable))
+                       "address", &address, "variable", &is_variable, "parts", &parts, "initial", &is_initial, "window", &is_window))
         return false;
     const Element *element = element_named(type ? type : "u8");
     if (!element)
@@ -109,20 +140,23 @@ static bool read_buffer(Reader *reader, json_t *json, GError **error) {
     if (count < 1 || (uint64_t)count > LAUNCH_MAX_BUFFER_BYTES / element->bytes)
         return stored_fail(error, "a buffer has from 1 byte to %" PRIu64 " GiB",
                            LAUNCH_MAX_BUFFER_BYTES >> 30);
-    if (!!fill + !!values + !!file > 1 || (address && is_variable))
-        return stored_fail(error, "\"fill\", \"values\" and \"file\" exclude each other, as do "
+    if (!!fill + !!values + !!file + !!parts > 1 || (address && is_variable))
+        return stored_fail(error, "\"fill\", \"values\", \"file\" and \"parts\" exclude each other, as do "
                                   "\"address\" and \"variable\"");
 
     unsigned index = launch_add_buffer(reader->launch, name, NULL, count * element->bytes);
     Buffer *buffer = reader->launch->buffers->pdata[index];
     buffer->element = type ? element : NULL;
     buffer->is_variable = is_variable;
+    buffer->is_initial = is_variable && is_initial;
+    buffer->is_window = is_window;
     if (!g_hash_table_insert(reader->buffers, buffer->name, GUINT_TO_POINTER(index + 1)))
         return stored_fail(error, "there are two buffers named \"%s\"", name);
     return (!address || read_address(address, buffer, error)) &&
            (!fill || read_fill(fill, &buffer->fill, error)) &&
            (!values || read_values(values, buffer, error)) &&
-           (!file || find_file(reader->folder, file, buffer, error));
+           (!file || add_part(reader->folder, file, (Part){.bytes = buffer->bytes}, true, buffer, error)) &&
+ read_list(reader, parts, "parts", read_part, error);
 }
 
 static void pad(GByteArray *argument, unsigned alignment) {
@@ -184,17 +218,15 @@ static bool read_argument(Reader *reader, json_t *json, GError **error) {
            stored_fail(error, "an argument has 1 to %d bytes", MAX_ARGUMENT_BYTES);
 }
 
-static bool read_list(Reader *reader, json_t *list, const char *key,
-                      bool (*read_item)(Reader *, json_t *, GError **), GError **error) {
-    if (list && !json_is_array(list))
-        return stored_fail(error, "\"%s\" must be an array", key);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        if (!read_item(reader, json_array_get(list, i), error)) {
-            g_prefix_error(error, "%s[%zu]: ", key, i);
-            return false;
-        }
-    }
-    return true;
+static bool read_varying(Reader *reader, json_t *json, GError **error) {
+    const Launch *launch = reader->launch;
+    unsigned index = launch->varying->len;
+    GByteArray *mask = g_byte_array_new();
+    g_ptr_array_add(launch->varying, mask);
+    return read_hex(json, mask, error) &&
+           ((index < launch->arguments->len &&
+             mask->len == ((GByteArray *)launch->arguments->pdata[index])->len) ||
+            stored_fail(error, "there is no argument of its size"));
 }
 
 static Launch *read_launch(json_t *json, json_int_t index, const char *folder, GError **error) {
@@ -204,14 +236,22 @@ static Launch *read_launch(json_t *json, json_int_t index, const char *folder, G
     json_t *cluster = NULL;
     json_t *buffers = NULL;
     json_t *arguments = NULL;
+    json_t *varying = NULL;
+    const char *ptx = NULL;
     json_int_t shared = 0;
-    int cooperative = false;
-    if (!stored_unpack(json, error, "{ss s?I so so s?o s?I s?b s?o s?o !}", "kernel", &kernel,
+    int cooperative = false, carveout = LAUNCH_ANY_CARVEOUT, policy = 0;
+    double microseconds = 0;
+    if (!stored_unpack(json, error, "{ss s?I so so s?o s?I s?b s?o s?o s?i s?i s?s s?F s?o !}", "kernel", &kernel,
                        "index", &index, "grid", &grid, "block", &block, "cluster", &cluster,
                        "shared", &shared, "cooperative", &cooperative, "buffers", &buffers,
-                       "arguments", &arguments))
+                       "arguments", &arguments, "carveout", &carveout, "cluster_policy", &policy,
+                       "ptx", &ptx, "microseconds", &microseconds, "varying", &varying))
         return NULL;
     g_autoptr(Launch) launch = launch_new(kernel, 1, 1);
+    launch->carveout = carveout;
+    launch->cluster_policy = policy;
+    launch->ptx = g_strdup(ptx);
+    launch->microseconds = MAX(microseconds, 0);
     launch->index = (unsigned)index;
     launch->shared_bytes = (unsigned)shared;
     launch->cooperative = cooperative;
@@ -223,7 +263,8 @@ static Launch *read_launch(json_t *json, json_int_t index, const char *folder, G
                  read_shape(block, "block", launch->block, error) &&
                  read_shape(cluster, "cluster", launch->cluster, error) &&
                  read_list(&reader, buffers, "buffers", read_buffer, error) &&
-                 read_list(&reader, arguments, "arguments", read_argument, error);
+                 read_list(&reader, arguments, "arguments", read_argument, error) &&
+ read_list(&reader, varying, "varying", read_varying, error);
     return valid ? g_steal_pointer(&launch) : NULL;
 }
 
@@ -233,13 +274,30 @@ static bool read_notes(LaunchFile *file, const char *path, GError **error) {
     json_array_foreach (json_object_get(file->document, "notes"), index, json) {
         CaptureNote note = {0};
         int left_out = false;
-        if (!stored_unpack(json, error, "{s?s ss s?b}", "kernel", &note.kernel, "text", &note.text,
+        if (!stored_unpack(json, error, "{s?s s?s ss s?b}", "kernel", &note.kernel, "ptx", &note.ptx, "text", &note.text,
                            "left_out", &left_out)) {
             g_prefix_error(error, "%s: error: notes[%zu]: ", path, index);
             return false;
         }
         note.left_out = left_out;
         g_array_append_val(file->notes, note);
+    }
+    return true;
+}
+
+static bool read_kernels(LaunchFile *file, const char *path, GError **error) {
+    size_t index = 0;
+    json_t *json = NULL;
+    json_array_foreach (json_object_get(file->document, "kernels"), index, json) {
+        SeenKernel seen = {0};
+        if (!stored_unpack(json, error, "{ss s?s s?s s?s s?o sI sF}", "kernel", &seen.name, "ptx",
+                           &seen.ptx, "no_ptx", &seen.no_ptx, "ptxas", &seen.ptxas, "ptxas_options",
+                           &seen.ptxas_options, "launches", &seen.launches, "microseconds",
+                           &seen.microseconds)) {
+            g_prefix_error(error, "%s: error: kernels[%zu]: ", path, index);
+            return false;
+        }
+        g_array_append_val(file->kernels, seen);
     }
     return true;
 }
@@ -251,6 +309,7 @@ LaunchFile *launch_file_parse(json_t *document, const char *folder, const char *
     file->folder = g_canonicalize_filename(folder, NULL);
     file->launches = g_ptr_array_new_with_free_func((GDestroyNotify)launch_free);
     file->notes = g_array_new(false, false, sizeof(CaptureNote));
+    file->kernels = g_array_new(false, false, sizeof(SeenKernel));
     const json_t *asks = json_object_get(document, CAPTURE_ASKS_OCCUPANCY);
     if (asks)
         file->occupancy_query = json_is_false(asks) ? QUERY_NOT_MADE : QUERY_MADE;
@@ -264,7 +323,7 @@ LaunchFile *launch_file_parse(json_t *document, const char *folder, const char *
         }
         g_ptr_array_add(file->launches, launch);
     }
-    return read_notes(file, path, error) ? g_steal_pointer(&file) : NULL;
+    return read_notes(file, path, error) && read_kernels(file, path, error) ? g_steal_pointer(&file) : NULL;
 }
 
 LaunchFile *launch_file_read(const char *path, GError **error) {
@@ -278,6 +337,7 @@ void launch_file_free(LaunchFile *file) {
         return;
     g_ptr_array_unref(file->launches);
     g_array_unref(file->notes);
+    g_array_unref(file->kernels);
     json_decref(file->document);
     g_free(file->folder);
     g_free(file);

@@ -2,12 +2,11 @@
 
 #include <inttypes.h>
 
-#include "runtime/launch/launch.h"
 #include "runtime/replay/gpu.h"
 
 // The driver follows an address hint only in whole windows. Memory is mapped in pages, so that a
 // stray access faults much as it would in the program.
-enum { WINDOW_BYTES = 32 << 20, PAGE_BYTES = 2 << 20 };
+enum { WINDOW_BYTES = 32 << 20 };
 
 static int by_begin(const void *left, const void *right) {
     const ByteRange *a = left;
@@ -70,11 +69,38 @@ static bool map_pages(const Driver *driver, int device, ByteRange pages, GError 
     return driver_check(driver, status, "cannot map the captured buffers", error);
 }
 
-bool addresses_map(const Driver *driver, int device, const GPtrArray *launches, GError **error) {
-    g_autoptr(GArray) pages = cover(launches, PAGE_BYTES);
+static bool fill_gaps(const Driver *driver, int device, ByteRange wanted, GArray *mapped,
+                      GError **error) {
+    g_array_sort(mapped, by_begin);
+    for (unsigned i = 0, count = mapped->len; i <= count; i++) {
+        ByteRange next = i < count ? g_array_index(mapped, ByteRange, i) : (ByteRange){wanted.end, wanted.end};
+        ByteRange gap = {wanted.begin, MIN(next.begin, wanted.end)};
+        wanted.begin = MAX(wanted.begin, next.end);
+        if (gap.begin >= gap.end)
+            continue;
+        if (!map_pages(driver, device, gap, error))
+            return false;
+        g_array_append_val(mapped, gap);
+    }
+    return true;
+}
+
+bool addresses_map(const Driver *driver, int device, const Launch *launch, GArray *mapped,
+                   GError **error) {
+    g_autoptr(GPtrArray) launches = g_ptr_array_new();
+    g_ptr_array_add(launches, (void *)launch);
+    g_autoptr(GArray) pages = cover(launches, DEVICE_PAGE_BYTES);
     for (unsigned i = 0; i < pages->len; i++) {
-        if (!map_pages(driver, device, g_array_index(pages, ByteRange, i), error))
+        if (!fill_gaps(driver, device, g_array_index(pages, ByteRange, i), mapped, error))
             return false;
     }
     return true;
+}
+
+void addresses_unmap(const Driver *driver, GArray *mapped) {
+    for (unsigned i = 0; i < mapped->len; i++) {
+        ByteRange pages = g_array_index(mapped, ByteRange, i);
+        driver->cuMemUnmap(pages.begin, pages.end - pages.begin);
+    }
+    g_array_set_size(mapped, 0);
 }

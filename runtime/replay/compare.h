@@ -10,6 +10,7 @@
 typedef struct {
     double bound;
     const Element *untyped; // how to read a buffer that has no type of its own
+    bool in_any_order;      // in place of those: a buffer may hold the same words in another order
 } Tolerance;
 
 typedef struct {

@@ -15,6 +15,9 @@ typedef enum {
     DRIVER_ERROR_ADDRESS, // a buffer's address is taken in this process
 } DriverError;
 
+// The unit in which device memory is mapped.
+enum { DEVICE_PAGE_BYTES = 2 << 20 };
+
 // The constants and structures below mirror cuda.h; tests/runtime/mock_driver.c checks that.
 enum {
     DRIVER_NOT_READY = 600,
@@ -26,9 +29,11 @@ enum {
     DEVICE_MAJOR = 75,
     DEVICE_MINOR = 76,
     FUNCTION_MAX_DYNAMIC_SHARED = 8,
+    FUNCTION_CARVEOUT = 9,
     FUNCTION_ANY_CLUSTER_SIZE = 14,
     LAUNCH_COOPERATIVE = 2,
     LAUNCH_CLUSTER = 4,
+    LAUNCH_CLUSTER_POLICY = 5,
     MEMORY_PINNED = 1,
     MEMORY_ON_DEVICE = 1,
     MEMORY_READ_WRITE = 3,
@@ -38,7 +43,7 @@ typedef struct {
     int id;
     union {
         uint64_t room[8];
-        int cooperative;
+        int cooperative, policy;
         unsigned cluster[3];
     };
 } DriverLaunchAttribute;
@@ -68,12 +73,16 @@ typedef struct {
     X(cuDeviceGetAttribute, , int *, int, int)                                                     \
     X(cuDevicePrimaryCtxRetain, , void **, int)                                                    \
     X(cuDevicePrimaryCtxRelease, _v2, int)                                                         \
+    X(cuCtxGetDevice, , int *) \
     X(cuCtxSetCurrent, , void *)                                                                   \
     X(cuModuleLoadData, , void **, const void *)                                                   \
     X(cuModuleUnload, , void *)                                                                    \
     X(cuModuleGetFunction, , void **, void *, const char *)                                        \
     X(cuModuleGetGlobal, _v2, uint64_t *, size_t *, void *, const char *)                          \
     X(cuKernelGetFunction, , void **, void *)                                                      \
+    X(cuLibraryGetKernel, , void **, void *, const char *) \
+    X(cuFuncGetName, , const char **, void *) \
+    X(cuFuncGetAttribute, , int *, int, void *) \
     X(cuFuncGetModule, , void **, void *)                                                          \
     X(cuFuncGetParamInfo, , void *, size_t, size_t *, size_t *)                                    \
     X(cuFuncSetAttribute, , void *, int, int)                                                      \
@@ -85,16 +94,29 @@ typedef struct {
     X(cuMemAddressReserve, , uint64_t *, size_t, size_t, uint64_t, uint64_t)                       \
     X(cuMemCreate, , uint64_t *, size_t, const DriverAllocation *, uint64_t)                       \
     X(cuMemMap, , uint64_t, size_t, size_t, uint64_t, uint64_t)                                    \
+    X(cuMemUnmap, , uint64_t, size_t) \
     X(cuMemRelease, , uint64_t)                                                                    \
     X(cuMemSetAccess, , uint64_t, size_t, const DriverAccess *, size_t)                            \
     X(cuMemcpyHtoD, _v2, uint64_t, const void *, size_t)                                           \
     X(cuMemcpyDtoH, _v2, void *, uint64_t, size_t)                                                 \
     X(cuMemcpyAsync, , uint64_t, uint64_t, size_t, void *)                                         \
     X(cuMemcpyDtoDAsync, _v2, uint64_t, uint64_t, size_t, void *)                                  \
+    X(cuMemsetD8, _v2, uint64_t, unsigned char, size_t) \
+    X(cuStreamCreate, , void **, unsigned) \
+    X(cuStreamDestroy, _v2, void *) \
     X(cuStreamQuery, , void *)                                                                     \
     X(cuStreamSynchronize, , void *)                                                               \
     X(cuStreamIsCapturing, , void *, int *)                                                        \
     X(cuThreadExchangeStreamCaptureMode, , int *)                                                  \
+    X(cuGraphGetNodes, , void *, void **, size_t *) \
+    X(cuGraphNodeGetType, , void *, int *) \
+    X(cuGraphNodeGetDependencies, _v2, void *, void **, void *, size_t *) \
+    X(cuGraphAddDependencies, _v2, void *, void *const *, void *const *, const void *, size_t) \
+    X(cuGraphAddHostNode, , void **, void *, void *const *, size_t, const void *) \
+    X(cuGraphDestroyNode, , void *) \
+    X(cuGraphChildGraphNodeGetGraph, , void *, void **) \
+    X(cuGraphKernelNodeGetParams, _v2, void *, void *) \
+    X(cuGraphKernelNodeGetAttribute, , void *, int, void *) \
     X(cuEventCreate, , void **, unsigned)                                                          \
     X(cuEventRecord, , void *, void *)                                                             \
     X(cuEventElapsedTime, , float *, void *, void *)

@@ -2,39 +2,60 @@
 
 #include "runtime/replay/addresses.h"
 
-// find_changes leaves the first offset at which a and b differ in result[0], and one past the last
-// in result[1]. delay spins for some clock cycles.
+// find_changes compares n bytes in units of 1 or 4, and adds to the Changes at `result`. delay spins
+// for some clock cycles.
+#define SCRAMBLE(word)                                                                             \
+    "  mul.wide.u32 %h, " word ", 0x9e3779b1;\n"                                                   \
+    "  shr.u64 %at, %h, 29;\n"                                                                     \
+    "  xor.b64 %h, %h, %at;\n"                                                                     \
+    "  mul.lo.u64 %h, %h, 0xbf58476d1ce4e5b9;\n"                                                   \
+    "  shr.u64 %at, %h, 32;\n"                                                                     \
+    "  xor.b64 %h, %h, %at;\n"
+// clang-format off
 static const char helpers[] =
     ".version 6.0\n"
     ".target sm_50\n"
     ".address_size 64\n"
     ".visible .entry find_changes(.param .u64 a, .param .u64 b, .param .u64 n,\n"
-    "                             .param .u64 result) {\n"
-    "  .reg .pred %p;\n"
+    "                             .param .u64 unit, .param .u64 result) {\n"
+    "  .reg .pred %p, %words;\n"
     "  .reg .b32 %x, %y;\n"
-    "  .reg .b64 %a, %b, %n, %i, %step, %at, %begin, %end;\n"
+    "  .reg .b64 %a, %b, %n, %unit, %i, %step, %at, %begin, %end, %h, %sum;\n"
     "  ld.param.u64 %a, [a];\n"
     "  ld.param.u64 %b, [b];\n"
     "  ld.param.u64 %n, [n];\n"
+    "  ld.param.u64 %unit, [unit];\n"
+    "  setp.eq.u64 %words, %unit, 4;\n"
     "  mov.u32 %y, %ntid.x;\n"
     "  mov.u32 %x, %nctaid.x;\n"
     "  mul.wide.u32 %step, %x, %y;\n"
+    "  mul.lo.u64 %step, %step, %unit;\n"
     "  mov.u32 %x, %tid.x;\n"
     "  cvt.u64.u32 %i, %x;\n"
     "  mov.u32 %x, %ctaid.x;\n"
     "  mad.wide.u32 %i, %x, %y, %i;\n"
+    "  mul.lo.u64 %i, %i, %unit;\n"
     "  mov.u64 %begin, %n;\n"
     "  mov.u64 %end, 0;\n"
+    "  mov.u64 %sum, 0;\n"
     "next:\n"
     "  setp.ge.u64 %p, %i, %n;\n"
     "  @%p bra done;\n"
     "  add.u64 %at, %a, %i;\n"
-    "  ld.global.u8 %x, [%at];\n"
+    "  @%words ld.global.u32 %x, [%at];\n"
+    "  @!%words ld.global.u8 %x, [%at];\n"
     "  add.u64 %at, %b, %i;\n"
-    "  ld.global.u8 %y, [%at];\n"
-    "  setp.ne.u32 %p, %x, %y;\n"
-    "  @%p min.u64 %begin, %begin, %i;\n"
-    "  @%p add.u64 %end, %i, 1;\n"
+    "  @%words ld.global.u32 %y, [%at];\n"
+    "  @!%words ld.global.u8 %y, [%at];\n"
+    "  setp.eq.u32 %p, %x, %y;\n"
+    "  @%p bra equal;\n"
+    "  min.u64 %begin, %begin, %i;\n"
+    "  add.u64 %end, %i, %unit;\n"
+    SCRAMBLE("%x")
+    "  add.u64 %sum, %sum, %h;\n"
+    SCRAMBLE("%y")
+    "  sub.u64 %sum, %sum, %h;\n"
+    "equal:\n"
     "  add.u64 %i, %i, %step;\n"
     "  bra next;\n"
     "done:\n"
@@ -42,6 +63,7 @@ static const char helpers[] =
     "  setp.ne.u64 %p, %end, 0;\n"
     "  @%p red.global.min.u64 [%at], %begin;\n"
     "  @%p red.global.max.u64 [%at+8], %end;\n"
+    "  @%p red.global.add.u64 [%at+16], %sum;\n"
     "  ret;\n"
     "}\n"
     ".visible .entry delay(.param .u64 cycles) {\n"
@@ -56,10 +78,12 @@ static const char helpers[] =
     "  @%p bra again;\n"
     "  ret;\n"
     "}\n";
+// clang-format on
 
 enum {
     HELPER_THREADS = 256,
     HELPER_BLOCKS_PER_MULTIPROCESSOR = 8,
+    PAIRS_AT_ONCE = 256,
     DELAY_CYCLES = 60000,
     SPIN_MICROSECONDS = 20000,
     NAP_MICROSECONDS = 500,
@@ -76,7 +100,9 @@ struct Gpu {
     double timeout;
     bool lost;
     void *find_changes, *delay;
-    uint64_t result, ballast;
+    uint64_t results, ballast;
+    GHashTable *cubins;
+    GArray *mapped; // ByteRange
     void *starts[GPU_STOPWATCHES], *stops[GPU_STOPWATCHES];
 };
 
@@ -138,7 +164,7 @@ static bool make_context(Gpu *gpu, GError **error) {
     status =
         status ? status : driver->cuModuleGetFunction(&gpu->find_changes, module, "find_changes");
     status = status ? status : driver->cuModuleGetFunction(&gpu->delay, module, "delay");
-    status = status ? status : driver->cuMemAlloc(&gpu->result, sizeof(ByteRange));
+    status = status ? status : driver->cuMemAlloc(&gpu->results, PAIRS_AT_ONCE * sizeof(Changes));
     for (unsigned i = 0; i < GPU_STOPWATCHES; i++) {
         status = status ? status : driver->cuEventCreate(&gpu->starts[i], 0);
         status = status ? status : driver->cuEventCreate(&gpu->stops[i], 0);
@@ -154,10 +180,11 @@ bool gpu_is_there(GError **error) {
 Gpu *gpu_open(const GPtrArray *launches, GError **error) {
     g_autoptr(Gpu) gpu = g_new0(Gpu, 1);
     gpu->timeout = GPU_DEFAULT_TIMEOUT;
+    gpu->cubins = g_hash_table_new(g_bytes_hash, g_bytes_equal);
+    gpu->mapped = g_array_new(false, false, sizeof(ByteRange));
     bool opened = driver_load(&gpu->driver, error) && find_device(gpu, error) &&
                   (!launches || addresses_reserve(&gpu->driver, launches, error)) &&
-                  make_context(gpu, error) &&
-                  (!launches || addresses_map(&gpu->driver, gpu->device, launches, error));
+                  make_context(gpu, error);
     return opened ? g_steal_pointer(&gpu) : NULL;
 }
 
@@ -166,8 +193,23 @@ void gpu_close(Gpu *gpu) {
         return;
     if (gpu->context && !gpu->lost)
         gpu->driver.cuDevicePrimaryCtxRelease(gpu->device);
+    g_clear_pointer(&gpu->cubins, g_hash_table_unref);
+    g_clear_pointer(&gpu->mapped, g_array_unref);
     g_free(gpu->arch);
     g_free(gpu);
+}
+
+GHashTable *gpu_cubins(const Gpu *gpu) {
+    return gpu->cubins;
+}
+
+bool gpu_map(Gpu *gpu, const Launch *launch, GError **error) {
+    return addresses_map(&gpu->driver, gpu->device, launch, gpu->mapped, error);
+}
+
+void gpu_unmap(Gpu *gpu) {
+    if (gpu->driver.cuStreamSynchronize(NULL) == 0)
+        addresses_unmap(&gpu->driver, gpu->mapped);
 }
 
 bool gpu_wait(Gpu *gpu, unsigned launches, GError **error) {
@@ -187,21 +229,29 @@ bool gpu_wait(Gpu *gpu, unsigned launches, GError **error) {
     return gpu_check(gpu, status, "the kernel failed", error);
 }
 
-static int launch_find_changes(Gpu *gpu, uint64_t a, uint64_t b, uint64_t bytes) {
-    uint64_t blocks = MIN(bytes / HELPER_THREADS + 1,
+static int launch_find_changes(Gpu *gpu, MemoryPair pair, uint64_t result) {
+    uint64_t unit = (pair.a | pair.b | pair.bytes) % sizeof(uint32_t) ? 1 : sizeof(uint32_t);
+    uint64_t blocks = MIN(pair.bytes / unit / HELPER_THREADS + 1,
                           (uint64_t)gpu->multiprocessors * HELPER_BLOCKS_PER_MULTIPROCESSOR);
     const DriverLaunch shape = {.grid = {(unsigned)blocks, 1, 1}, .block = {HELPER_THREADS, 1, 1}};
-    void *arguments[] = {&a, &b, &bytes, &gpu->result};
-    return gpu->driver.cuLaunchKernelEx(&shape, gpu->find_changes, arguments, NULL);
+    void *arguments[] = {&pair.a, &pair.b, &pair.bytes, &unit, &result};
+    return pair.bytes ? gpu->driver.cuLaunchKernelEx(&shape, gpu->find_changes, arguments, NULL) : 0;
 }
 
-bool gpu_find_changes(Gpu *gpu, uint64_t a, uint64_t b, uint64_t bytes, ByteRange *changes,
+bool gpu_find_changes(Gpu *gpu, const MemoryPair *pairs, unsigned count, Changes *changes,
                       GError **error) {
-    *changes = (ByteRange){bytes, 0};
-    int status = gpu->driver.cuMemcpyHtoD(gpu->result, changes, sizeof *changes);
-    status = status ? status : launch_find_changes(gpu, a, b, bytes);
-    status = status ? status : gpu->driver.cuMemcpyDtoH(changes, gpu->result, sizeof *changes);
-    changes->begin = MIN(changes->begin, changes->end);
+    for (unsigned i = 0; i < count; i++)
+        changes[i] = (Changes){.range.begin = pairs[i].bytes};
+    int status = 0;
+    for (unsigned first = 0; !status && first < count; first += PAIRS_AT_ONCE) {
+        unsigned batch = MIN(count - first, PAIRS_AT_ONCE);
+        status = gpu->driver.cuMemcpyHtoD(gpu->results, changes + first, batch * sizeof *changes);
+        for (unsigned i = 0; !status && i < batch; i++)
+            status = launch_find_changes(gpu, pairs[first + i], gpu->results + i * sizeof *changes);
+        status = status ? status : gpu->driver.cuMemcpyDtoH(changes + first, gpu->results, batch * sizeof *changes);
+    }
+    for (unsigned i = 0; i < count; i++)
+        changes[i].range.begin = MIN(changes[i].range.begin, changes[i].range.end);
     return gpu_check(gpu, status, "cannot compare memory", error);
 }
 
@@ -209,7 +259,7 @@ bool gpu_find_changes(Gpu *gpu, uint64_t a, uint64_t b, uint64_t bytes, ByteRang
 static int evict_l2(Gpu *gpu) {
     uint64_t bytes = (uint64_t)gpu->l2_bytes * CACHE_MULTIPLE;
     int status = gpu->ballast ? 0 : gpu->driver.cuMemAlloc(&gpu->ballast, bytes);
-    return status ? status : launch_find_changes(gpu, gpu->ballast, gpu->ballast, bytes);
+    return status ? status : launch_find_changes(gpu, (MemoryPair){gpu->ballast, gpu->ballast, bytes}, gpu->results);
 }
 
 bool gpu_start_stopwatch(Gpu *gpu, unsigned index, bool empty_l2, GError **error) {

@@ -2,6 +2,7 @@
 // useless until the process ends; runtime/replay/worker.h keeps that away from the caller.
 #pragma once
 
+#include "runtime/launch/launch.h"
 #include "runtime/replay/driver.h"
 
 typedef struct Gpu Gpu;
@@ -20,12 +21,19 @@ const char *gpu_arch(const Gpu *gpu); // "sm_90"
 #define GPU_DEFAULT_TIMEOUT 10.0
 void gpu_set_timeout(Gpu *gpu, double seconds);
 
-// The rest is for runtime/replay/replay.c. All work goes to one stream, in order.
+// Frees the memory at set addresses. No replay may be left.
+void gpu_unmap(Gpu *gpu);
+
+// The rest is for replays. All work goes to one stream, in order.
 
 const Driver *gpu_driver(const Gpu *gpu);
 // As driver_check, and notes a fault. Once the device is lost, nothing on it may be freed.
 bool gpu_check(Gpu *gpu, int status, const char *doing, GError **error);
 bool gpu_is_lost(const Gpu *gpu);
+// Cubin -> Loaded.
+GHashTable *gpu_cubins(const Gpu *gpu);
+// Provides the launch's set addresses with memory.
+bool gpu_map(Gpu *gpu, const Launch *launch, GError **error);
 // Waits for the work so far, which holds `launches` launches of the user's kernel.
 bool gpu_wait(Gpu *gpu, unsigned launches, GError **error);
 
@@ -33,8 +41,16 @@ typedef struct {
     uint64_t begin, end;
 } ByteRange;
 
-// The least range of offsets outside which `a` and `b` are equal; empty if they are equal.
-bool gpu_find_changes(Gpu *gpu, uint64_t a, uint64_t b, uint64_t bytes, ByteRange *changes,
+typedef struct {
+    uint64_t a, b, bytes;
+} MemoryPair;
+
+typedef struct {
+    ByteRange range;    // of offsets, outside which the two are equal; empty if they are equal
+    uint64_t imbalance; // 0 if they hold the same words in any order, and otherwise all but never
+} Changes;
+
+bool gpu_find_changes(Gpu *gpu, const MemoryPair *pairs, unsigned count, Changes *changes,
                       GError **error);
 
 // Stopwatches round the work that is given between their start and their stop.

@@ -7,7 +7,11 @@
 #include <string.h>
 
 #include "engine/fingerprint.h"
-#include "toolchain/cubin.h"
+#include "runtime/replay/loaded.h"
+
+enum { UPLOAD_BYTES = 32 << 20 };
+// A launch that takes this long fills the caches itself.
+enum { LONG_LAUNCH_MICROSECONDS = 2000 };
 
 // A buffer of the launch, or else a variable of the module that the launch does not mention.
 typedef struct {
@@ -15,7 +19,7 @@ typedef struct {
     const Buffer *buffer; // may be NULL
     uint64_t bytes;
     uint64_t live;     // 0 for a variable, which each version has for itself
-    uint64_t initial;  // 0 without a buffer: each version starts from its own initialiser
+    uint64_t initial;  // 0 for a variable that starts from each version's own initialiser
     uint64_t expected; // 0 if the original changes nothing here
     ByteRange changes; // what the original changes
 } Region;
@@ -26,21 +30,21 @@ typedef struct {
 } Place;
 
 typedef struct {
-    GBytes *cubin;
-    void *module, *function;
+    Loaded *loaded;
+    void *function;
     Place *places;        // by region
     GPtrArray *arguments; // their bytes, with pointers filled in
-    GArray *allocations;
 } Version;
 
 struct Replay {
     Gpu *gpu;
     const Driver *driver;
     const Launch *launch;
-    GArray *regions; // Region; the launch's buffers come first
-    GArray *allocations;
+    GArray *regions;              // Region; the launch's buffers come first
+    GArray *allocations, *results; // addresses; the second are of this original
     Version *original;
     Version *latest; // stays loaded between its comparison and its timing; may be NULL
+    double microseconds;
 };
 
 static Region *region_at(const Replay *replay, unsigned index) {
@@ -69,7 +73,7 @@ static bool allocate(Replay *replay, GArray *owner, uint64_t bytes, uint64_t *ad
 static void free_allocations(Replay *replay, GArray *allocations) {
     for (unsigned i = 0; i < allocations->len && !gpu_is_lost(replay->gpu); i++)
         replay->driver->cuMemFree(g_array_index(allocations, uint64_t, i));
-    g_array_unref(allocations);
+    g_array_set_size(allocations, 0);
 }
 
 static bool copy(Replay *replay, uint64_t to, uint64_t from, uint64_t bytes, GError **error) {
@@ -86,83 +90,68 @@ static GBytes *download(Replay *replay, uint64_t from, uint64_t bytes, GError **
     return g_bytes_new_take(g_steal_pointer(&data), bytes);
 }
 
-static void version_free(Replay *replay, Version *version) {
+static void version_free(Version *version) {
     if (!version)
         return;
-    if (version->module && !gpu_is_lost(replay->gpu))
-        replay->driver->cuModuleUnload(version->module);
-    free_allocations(replay, version->allocations);
+    loaded_unref(version->loaded);
     g_ptr_array_unref(version->arguments);
-    g_bytes_unref(version->cubin);
     g_free(version->places);
     g_free(version);
 }
 
-static bool load_kernel(Replay *replay, Version *version, GError **error) {
-    const Launch *launch = replay->launch;
-    const Driver *driver = replay->driver;
-    g_autoptr(GPtrArray) kernels = cubin_symbols(version->cubin, CUBIN_KERNELS);
-    const char *name = fingerprint_find_name(kernels, launch->kernel);
+static bool find_kernel(Replay *replay, Version *version, GError **error) {
+    const char *name = fingerprint_find_name(version->loaded->kernels, replay->launch->kernel);
     if (!name)
-        return refuse(error, "there is no kernel %s", launch->kernel);
-    int status = driver->cuModuleLoadData(&version->module, g_bytes_get_data(version->cubin, NULL));
-    status =
-        status ? status : driver->cuModuleGetFunction(&version->function, version->module, name);
-    if (!status && launch->shared_bytes)
-        status = driver->cuFuncSetAttribute(version->function, FUNCTION_MAX_DYNAMIC_SHARED,
-                                            (int)launch->shared_bytes);
+        return refuse(error, "there is no kernel %s", replay->launch->kernel);
+    int status = replay->driver->cuModuleGetFunction(&version->function, version->loaded->module, name);
+    return gpu_check(replay->gpu, status, "cannot load the kernel", error);
+}
+
+// Other launches share the function.
+static bool configure(Replay *replay, const Version *version, GError **error) {
+    const Driver *driver = replay->driver;
     // A kernel may name a large cluster itself. GPUs without clusters refuse this, to no harm.
-    if (!status)
-        driver->cuFuncSetAttribute(version->function, FUNCTION_ANY_CLUSTER_SIZE, true);
+    driver->cuFuncSetAttribute(version->function, FUNCTION_ANY_CLUSTER_SIZE, true);
+    int status = driver->cuFuncSetAttribute(version->function, FUNCTION_MAX_DYNAMIC_SHARED,
+                                            (int)replay->launch->shared_bytes);
+    status = status ? status : driver->cuFuncSetAttribute(version->function, FUNCTION_CARVEOUT, replay->launch->carveout);
     return gpu_check(replay->gpu, status, "cannot load the kernel", error);
 }
 
 // Adds a region for each variable of the original that the launch does not mention.
-static void add_variables(Replay *replay, const Version *original, const GPtrArray *variables) {
+static void add_variables(Replay *replay, const Loaded *original) {
     g_autoptr(GHashTable) mentioned = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < replay->regions->len; i++) {
         const Region *region = region_at(replay, i);
         if (!region->live)
-            g_hash_table_add(mentioned, (void *)fingerprint_find_name(variables, region->name));
+            g_hash_table_add(mentioned, (void *)loaded_variable(original, region->name));
     }
-    for (unsigned i = 0; i < variables->len; i++) {
-        const char *name = variables->pdata[i];
-        uint64_t address = 0;
-        size_t bytes = 0;
-        if (!g_hash_table_contains(mentioned, name) &&
-            replay->driver->cuModuleGetGlobal(&address, &bytes, original->module, name) == 0)
-            g_array_append_vals(replay->regions, &(Region){.name = g_strdup(name), .bytes = bytes},
-                                1);
+    for (unsigned i = 0; i < original->variable_names->len; i++) {
+        const char *name = original->variable_names->pdata[i];
+        const LoadedVariable *variable = loaded_variable(original, name);
+        if (variable && !g_hash_table_contains(mentioned, variable))
+            g_array_append_vals(replay->regions, &(Region){.name = g_strdup(name), .bytes = variable->bytes}, 1);
     }
 }
 
-static bool place_variable(Replay *replay, Version *version, const GPtrArray *variables,
-                           unsigned index, GError **error) {
-    const Region *region = region_at(replay, index);
-    Place *place = &version->places[index];
-    const char *name = fingerprint_find_name(variables, region->name);
-    size_t bytes = 0;
-    if (!name || replay->driver->cuModuleGetGlobal(&place->live, &bytes, version->module, name)) {
-        place->live = 0;
+static bool place_variable(const Region *region, const Loaded *loaded, Place *place, GError **error) {
+    const LoadedVariable *variable = loaded_variable(loaded, region->name);
+    if (!variable)
         return !region->expected || refuse(error, "there is no variable %s", region->name);
-    }
-    if (bytes != region->bytes)
-        return refuse(error, "the variable %s has %zu bytes, not %" PRIu64, name, bytes,
-                      region->bytes);
-    return region->initial ||
-           (allocate(replay, version->allocations, bytes, &place->initial, error) &&
-            copy(replay, place->initial, place->live, bytes, error));
+    *place = (Place){variable->live, region->initial ? region->initial : variable->initial};
+    return variable->bytes == region->bytes ||
+           refuse(error, "the variable %s has %" PRIu64 " bytes, not %" PRIu64, region->name,
+                  variable->bytes, region->bytes);
 }
 
 static bool place_regions(Replay *replay, Version *version, GError **error) {
-    g_autoptr(GPtrArray) variables = cubin_symbols(version->cubin, CUBIN_VARIABLES);
     if (!replay->original)
-        add_variables(replay, version, variables);
+        add_variables(replay, version->loaded);
     version->places = g_new0(Place, replay->regions->len + 1);
     for (unsigned i = 0; i < replay->regions->len; i++) {
         const Region *region = region_at(replay, i);
         version->places[i] = (Place){region->live, region->initial};
-        if (!region->live && !place_variable(replay, version, variables, i, error))
+        if (!region->live && !place_variable(region, version->loaded, &version->places[i], error))
             return false;
     }
     return true;
@@ -201,30 +190,29 @@ static bool bind_arguments(Replay *replay, Version *version, GError **error) {
 
 static Version *version_load(Replay *replay, GBytes *cubin, GError **error) {
     Version *version = g_new0(Version, 1);
-    version->cubin = g_bytes_ref(cubin);
+    version->loaded = loaded_new(replay->gpu, cubin, error);
     version->arguments = g_ptr_array_new_with_free_func(g_free);
-    version->allocations = g_array_new(false, false, sizeof(uint64_t));
-    if (load_kernel(replay, version, error) && place_regions(replay, version, error) &&
-        bind_arguments(replay, version, error))
+    if (version->loaded && find_kernel(replay, version, error) &&
+        place_regions(replay, version, error) && bind_arguments(replay, version, error))
         return version;
-    version_free(replay, version);
+    version_free(version);
     return NULL;
 }
 
 static Version *version_for(Replay *replay, GBytes *cubin, GError **error) {
-    if (!replay->latest || !g_bytes_equal(replay->latest->cubin, cubin)) {
-        version_free(replay, replay->latest);
+    if (!replay->latest || !g_bytes_equal(replay->latest->loaded->cubin, cubin)) {
+        version_free(replay->latest);
         replay->latest = version_load(replay, cubin, error);
     }
     return replay->latest;
 }
 
-typedef enum { RESTORE_ALL, RESTORE_CHANGES } Restore;
+typedef enum { RESTORE_ALL, RESTORE_VARIABLES, RESTORE_CHANGES } Restore;
 
 static bool restore(Replay *replay, const Version *version, Restore what, GError **error) {
     for (unsigned i = 0; i < replay->regions->len; i++) {
         const Region *region = region_at(replay, i);
-        ByteRange range = what == RESTORE_ALL ? (ByteRange){0, region->bytes} : region->changes;
+        ByteRange range = what == RESTORE_CHANGES ? region->changes : (ByteRange){0, what == RESTORE_ALL || !region->live ? region->bytes : 0};
         Place place = version->places[i];
         if (place.live && !copy(replay, place.live + range.begin, place.initial + range.begin,
                                 range.end - range.begin, error))
@@ -235,7 +223,7 @@ static bool restore(Replay *replay, const Version *version, Restore what, GError
 
 static bool start(Replay *replay, const Version *version, GError **error) {
     const Launch *launch = replay->launch;
-    DriverLaunchAttribute attributes[2] = {0};
+    DriverLaunchAttribute attributes[3] = {0};
     DriverLaunch shape = {.shared_bytes = launch->shared_bytes, .attributes = attributes};
     memcpy(shape.grid, launch->grid, sizeof shape.grid);
     memcpy(shape.block, launch->block, sizeof shape.block);
@@ -244,6 +232,9 @@ static bool start(Replay *replay, const Version *version, GError **error) {
         memcpy(attributes[shape.attribute_count++].cluster, launch->cluster,
                sizeof launch->cluster);
     }
+    if (launch->cluster_policy)
+        attributes[shape.attribute_count++] =
+            (DriverLaunchAttribute){.id = LAUNCH_CLUSTER_POLICY, .policy = launch->cluster_policy};
     if (launch->cooperative)
         attributes[shape.attribute_count++] =
             (DriverLaunchAttribute){.id = LAUNCH_COOPERATIVE, .cooperative = true};
@@ -253,8 +244,39 @@ static bool start(Replay *replay, const Version *version, GError **error) {
 }
 
 static bool run(Replay *replay, const Version *version, GError **error) {
-    return restore(replay, version, RESTORE_ALL, error) && start(replay, version, error) &&
-           gpu_wait(replay->gpu, 1, error);
+    return configure(replay, version, error) && restore(replay, version, RESTORE_ALL, error) &&
+           gpu_start_stopwatch(replay->gpu, 0, false, error) && start(replay, version, error) &&
+           gpu_stop_stopwatch(replay->gpu, 0, error) && gpu_wait(replay->gpu, 1, error);
+}
+
+static bool upload(Replay *replay, uint64_t to, const void *from, size_t bytes, GError **error) {
+    return gpu_check(replay->gpu, replay->driver->cuMemcpyHtoD(to, from, bytes),
+                     "cannot fill device memory", error);
+}
+
+static bool upload_parts(Replay *replay, const Region *region, GError **error) {
+    g_autofree void *room = g_malloc(MIN(region->bytes, UPLOAD_BYTES));
+    const GArray *parts = region->buffer->parts;
+    for (unsigned i = 0; parts && i < parts->len; i++) {
+        const Part *part = &g_array_index(parts, Part, i);
+        for (uint64_t done = 0; done < part->bytes; done += UPLOAD_BYTES) {
+            size_t bytes = MIN(part->bytes - done, UPLOAD_BYTES);
+            if (!part_read(part, done, room, bytes, error) ||
+                !upload(replay, region->initial + part->offset + done, room, bytes, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool fill(Replay *replay, const Region *region, GError **error) {
+    const Buffer *buffer = region->buffer;
+    if (buffer->parts || (!buffer->contents && buffer->fill.kind == FILL_ZERO))
+        return gpu_check(replay->gpu, replay->driver->cuMemsetD8(region->initial, 0, region->bytes),
+                         "cannot fill device memory", error) &&
+               upload_parts(replay, region, error);
+    g_autoptr(GBytes) contents = buffer_contents(buffer, error);
+    return contents && upload(replay, region->initial, g_bytes_get_data(contents, NULL), region->bytes, error);
 }
 
 static bool add_buffer(Replay *replay, const Buffer *buffer, GError **error) {
@@ -264,25 +286,75 @@ static bool add_buffer(Replay *replay, const Buffer *buffer, GError **error) {
                     .live = buffer->address};
     g_array_append_val(replay->regions, added);
     Region *region = region_at(replay, replay->regions->len - 1);
-    if (!allocate(replay, replay->allocations, region->bytes, &region->initial, error) ||
-        (!region->live && !buffer->is_variable &&
-         !allocate(replay, replay->allocations, region->bytes, &region->live, error)))
-        return false;
-    g_autoptr(GBytes) contents = buffer_contents(buffer, error);
-    if (!contents)
-        return false;
-    int status = replay->driver->cuMemcpyHtoD(region->initial, g_bytes_get_data(contents, NULL),
-                                              region->bytes);
-    return gpu_check(replay->gpu, status, "cannot fill device memory", error);
+    return buffer->is_initial ||
+           (allocate(replay, replay->allocations, region->bytes, &region->initial, error) &&
+            (region->live || buffer->is_variable ||
+             allocate(replay, replay->allocations, region->bytes, &region->live, error)) &&
+            fill(replay, region, error));
 }
 
-static bool keep_result(Replay *replay, Region *region, Place place, GError **error) {
-    if (!gpu_find_changes(replay->gpu, place.live, place.initial, region->bytes, &region->changes,
-                          error))
-        return false;
-    return !region->changes.end ||
-           (allocate(replay, replay->allocations, region->bytes, &region->expected, error) &&
-            copy(replay, region->expected, place.live, region->bytes, error));
+static uint64_t expected_by(const Replay *replay, const Version *version, unsigned index) {
+    const Region *region = region_at(replay, index);
+    return region->expected ? region->expected : version->places[index].initial;
+}
+
+// How each region differs from what is expected of it.
+static Changes *find_changes(Replay *replay, const Version *version, GError **error) {
+    unsigned count = replay->regions->len;
+    g_autofree MemoryPair *pairs = g_new0(MemoryPair, count + 1);
+    g_autofree Changes *changes = g_new(Changes, count + 1);
+    for (unsigned i = 0; i < count; i++)
+        if (version->places[i].live)
+            pairs[i] = (MemoryPair){version->places[i].live, expected_by(replay, version, i),
+                                    region_at(replay, i)->bytes};
+    return gpu_find_changes(replay->gpu, pairs, count, changes, error) ? g_steal_pointer(&changes) : NULL;
+}
+
+static bool keep_results(Replay *replay, GError **error) {
+    g_autofree Changes *changes = gpu_read_stopwatch(replay->gpu, 0, &replay->microseconds, error)
+                                      ? find_changes(replay, replay->original, error)
+                                      : NULL;
+    for (unsigned i = 0; changes && i < replay->regions->len; i++) {
+        Region *region = region_at(replay, i);
+        region->changes = changes[i].range;
+        if (region->changes.end &&
+            (!allocate(replay, replay->results, region->bytes, &region->expected, error) ||
+             !copy(replay, region->expected, replay->original->places[i].live, region->bytes, error)))
+            return false;
+    }
+    return changes != NULL;
+}
+
+static void forget_original(Replay *replay) {
+    g_clear_pointer(&replay->latest, version_free);
+    g_clear_pointer(&replay->original, version_free);
+    free_allocations(replay, replay->results);
+    g_array_set_size(replay->regions, MIN(replay->regions->len, replay->launch->buffers->len));
+    for (unsigned i = 0; i < replay->regions->len; i++)
+        region_at(replay, i)->expected = 0;
+}
+
+static bool has_window(const Launch *launch) {
+    for (unsigned i = 0; i < launch->buffers->len; i++)
+        if (((const Buffer *)launch->buffers->pdata[i])->is_window)
+            return true;
+    return false;
+}
+
+bool replay_set_original(Replay *replay, GBytes *original, GError **error) {
+    if (replay->original && g_bytes_equal(replay->original->loaded->cubin, original))
+        return true;
+    forget_original(replay);
+    replay->original = version_load(replay, original, error);
+    if (replay->original && run(replay, replay->original, error))
+        return keep_results(replay, error);
+    if (gpu_is_lost(replay->gpu) && has_window(replay->launch))
+        g_prefix_error(error, "only part of a large allocation was kept, which a higher --capture-limit widens; ");
+    return false;
+}
+
+static void region_clear(void *region) {
+    g_free(((Region *)region)->name);
 }
 
 Replay *replay_new(Gpu *gpu, const Launch *launch, GBytes *original, GError **error) {
@@ -291,37 +363,29 @@ Replay *replay_new(Gpu *gpu, const Launch *launch, GBytes *original, GError **er
                        .driver = gpu_driver(gpu),
                        .launch = launch,
                        .regions = g_array_new(false, false, sizeof(Region)),
-                       .allocations = g_array_new(false, false, sizeof(uint64_t))};
+                       .allocations = g_array_new(false, false, sizeof(uint64_t)),
+                       .results = g_array_new(false, false, sizeof(uint64_t))};
+    g_array_set_clear_func(replay->regions, region_clear);
     for (unsigned i = 0; i < launch->buffers->len; i++) {
         if (!add_buffer(replay, launch->buffers->pdata[i], error))
             return NULL;
     }
-    replay->original = version_load(replay, original, error);
-    if (!replay->original || !run(replay, replay->original, error))
-        return NULL;
-    for (unsigned i = 0; i < replay->regions->len; i++) {
-        Place place = replay->original->places[i];
-        if (place.live && !keep_result(replay, region_at(replay, i), place, error))
-            return NULL;
-    }
-    return g_steal_pointer(&replay);
+    return gpu_map(gpu, launch, error) && replay_set_original(replay, original, error) ? g_steal_pointer(&replay) : NULL;
 }
 
 void replay_free(Replay *replay) {
     if (!replay)
         return;
-    version_free(replay, replay->latest);
-    version_free(replay, replay->original);
+    forget_original(replay);
     free_allocations(replay, replay->allocations);
-    for (unsigned i = 0; i < replay->regions->len; i++)
-        g_free(region_at(replay, i)->name);
+    g_array_unref(replay->allocations);
+    g_array_unref(replay->results);
     g_array_unref(replay->regions);
     g_free(replay);
 }
 
-static uint64_t expected_by(const Replay *replay, const Version *version, unsigned index) {
-    const Region *region = region_at(replay, index);
-    return region->expected ? region->expected : version->places[index].initial;
+double replay_microseconds(const Replay *replay) {
+    return replay->microseconds;
 }
 
 GBytes *replay_result(Replay *replay, const char *name, GError **error) {
@@ -343,21 +407,21 @@ GPtrArray *replay_outputs(const Replay *replay) {
     return names;
 }
 
-static bool compare_region(Replay *replay, const Version *version, unsigned index,
-                           const Tolerance *tolerance, Difference **difference, GError **error) {
+// `range` is widened to whole elements of any type.
+static bool describe(Replay *replay, const Version *version, unsigned index, ByteRange range,
+                     const Tolerance *tolerance, Difference **difference, GError **error) {
     const Region *region = region_at(replay, index);
-    uint64_t live = version->places[index].live;
-    uint64_t reference = expected_by(replay, version, index);
-    ByteRange changes = {0};
-    if (live && !gpu_find_changes(replay->gpu, live, reference, region->bytes, &changes, error))
-        return false;
-    if (!changes.end)
-        return true;
-    g_autoptr(GBytes) expected = download(replay, reference, region->bytes, error);
-    g_autoptr(GBytes) actual = expected ? download(replay, live, region->bytes, error) : NULL;
+    uint64_t begin = range.begin / sizeof(uint64_t) * sizeof(uint64_t);
+    uint64_t bytes = MIN((range.end - begin + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t),
+                         region->bytes - begin);
+    g_autoptr(GBytes) expected = download(replay, expected_by(replay, version, index) + begin, bytes, error);
+    g_autoptr(GBytes) actual =
+        expected ? download(replay, version->places[index].live + begin, bytes, error) : NULL;
     if (actual)
         *difference = compare_buffers(region->name, region->buffer ? region->buffer->element : NULL,
                                       expected, actual, tolerance);
+    if (*difference)
+        (*difference)->offset += begin;
     return actual != NULL;
 }
 
@@ -365,19 +429,21 @@ bool replay_compare(Replay *replay, GBytes *cubin, const Tolerance *tolerance,
                     Difference **difference, GError **error) {
     *difference = NULL;
     const Version *version = version_for(replay, cubin, error);
-    if (!version || !run(replay, version, error))
-        return false;
-    for (unsigned i = 0; i < replay->regions->len && !*difference; i++) {
-        if (!compare_region(replay, version, i, tolerance, difference, error))
+    g_autofree Changes *changes =
+        version && run(replay, version, error) ? find_changes(replay, version, error) : NULL;
+    bool in_any_order = tolerance && tolerance->in_any_order;
+    for (unsigned i = 0; changes && i < replay->regions->len && !*difference; i++) {
+        if ((in_any_order ? changes[i].imbalance : changes[i].range.end) &&
+            !describe(replay, version, i, changes[i].range, in_any_order ? NULL : tolerance, difference, error))
             return false;
     }
-    return true;
+    return changes != NULL;
 }
 
 // A warm launch follows an untimed one of the same code, as in a program that repeats it.
 static bool queue_sample(Replay *replay, const Version *version, unsigned stopwatch, bool cold,
                          GError **error) {
-    return (cold ||
+    return (cold || replay->microseconds >= LONG_LAUNCH_MICROSECONDS ||
             (restore(replay, version, RESTORE_CHANGES, error) && start(replay, version, error))) &&
            restore(replay, version, RESTORE_CHANGES, error) &&
            gpu_start_stopwatch(replay->gpu, stopwatch, cold, error) &&
@@ -410,8 +476,9 @@ bool replay_time(Replay *replay, GBytes *cubin, const Rounds *wanted, GArray *or
     const Version *versions[2] = {replay->original, version_for(replay, cubin, error)};
     GArray *both[2] = {original_times, times};
     // Another launch may have used the same addresses since.
-    if (!versions[1] || !restore(replay, versions[0], RESTORE_ALL, error) ||
-        !restore(replay, versions[1], RESTORE_ALL, error))
+    if (!versions[1] || !configure(replay, versions[0], error) || !configure(replay, versions[1], error) ||
+        !restore(replay, versions[0], RESTORE_ALL, error) ||
+        !restore(replay, versions[1], RESTORE_VARIABLES, error))
         return false;
     gint64 begin = g_get_monotonic_time();
     for (unsigned done = 0, goal = wanted->least; done < goal;) {

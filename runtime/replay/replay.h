@@ -12,9 +12,14 @@ typedef struct Replay Replay;
 
 // Runs `original`, a cubin, and keeps the memory that it leaves. `launch` must outlive the result.
 Replay *replay_new(Gpu *gpu, const Launch *launch, GBytes *original, GError **error);
+// Makes another cubin the original; the launch's memory stays on the device. After a failure the
+// replay is only to be freed.
+bool replay_set_original(Replay *replay, GBytes *original, GError **error);
 void replay_free(Replay *replay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_free)
 
+// How long the original took when it first ran.
+double replay_microseconds(const Replay *replay);
 // What the original left in a buffer or a module variable.
 GBytes *replay_result(Replay *replay, const char *name, GError **error);
 // The names of the buffers and variables that the original changed; the array alone is to be freed.

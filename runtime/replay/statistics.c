@@ -50,6 +50,7 @@ Timing statistics_summarise(const GArray *original_times, const GArray *times) {
                     .speedup = speedup,
                     .low = rank ? g_array_index(ratios, double, rank - 1) : 0,
                     .high = rank ? g_array_index(ratios, double, rounds - rank) : INFINITY,
+                    .least = g_array_index(ratios, double, 0),
                     .rounds = rounds};
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     double original, candidate; // medians, in microseconds
     double speedup;             // the median of the rounds' ratios
     double low, high;           // its confidence interval; 0 and infinity under 6 rounds
+    double least;               // of the ratios
     unsigned rounds;
 } Timing;
 

@@ -21,7 +21,8 @@ struct Worker {
     char *device, *arch;
     double timeout;
     GBytes *original;
-    bool child_has_original;
+    GBytes *sent_original, *sent_cubin; // what the child has; may be NULL
+    bool is_to_release;
 };
 
 static void stop_child(Worker *worker) {
@@ -29,7 +30,8 @@ static void stop_child(Worker *worker) {
         return;
     close(worker->socket);
     process_kill(g_steal_pointer(&worker->child));
-    worker->child_has_original = false;
+    g_clear_pointer(&worker->sent_original, g_bytes_unref);
+    g_clear_pointer(&worker->sent_cubin, g_bytes_unref);
 }
 
 static bool spawn_child(Worker *worker, GError **error) {
@@ -93,16 +95,25 @@ static bool start_child(Worker *worker, GError **error) {
     return false;
 }
 
-// Takes `request`.
-static json_t *ask(Worker *worker, unsigned launch, json_t *request, unsigned launches,
-                   GError **error) {
+static void send_if_new(json_t *request, const char *key, GBytes *cubin, GBytes **sent) {
+    if (!cubin || cubin == *sent)
+        return;
+    json_object_set_new(request, key, channel_pack_bytes(cubin));
+    g_bytes_unref(*sent);
+    *sent = g_bytes_ref(cubin);
+}
+
+// Takes `request`. `cubin` may be NULL.
+static json_t *ask(Worker *worker, unsigned launch, json_t *request, GBytes *cubin,
+                   unsigned launches, GError **error) {
     if (!worker->child && !start_child(worker, error)) {
         json_decref(request);
         return NULL;
     }
-    if (!worker->child_has_original)
-        json_object_set_new(request, "original", channel_pack_bytes(worker->original));
-    worker->child_has_original = true;
+    send_if_new(request, "original", worker->original, &worker->sent_original);
+    send_if_new(request, "cubin", cubin, &worker->sent_cubin);
+    json_object_set_new(request, "release", json_boolean(worker->is_to_release));
+    worker->is_to_release = false;
     json_object_set_new(request, "launch", json_integer(launch));
     json_object_set_new(request, "timeout", json_real(worker->timeout));
     return exchange(worker, request, launches + 1, error);
@@ -143,16 +154,27 @@ void worker_set_original(Worker *worker, GBytes *cubin) {
     g_bytes_ref(cubin);
     g_bytes_unref(worker->original);
     worker->original = cubin;
-    worker->child_has_original = false;
+}
+
+void worker_release(Worker *worker) {
+    worker->is_to_release = true;
+}
+
+bool worker_run(Worker *worker, unsigned launch, double *microseconds, GError **error) {
+    g_autoptr(json_t) reply = ask(worker, launch, json_pack("{ss}", "do", "run"), NULL, 0, error);
+    *microseconds = json_real_value(json_object_get(reply, "microseconds"));
+    return reply != NULL;
 }
 
 bool worker_compare(Worker *worker, unsigned launch, GBytes *cubin, const Tolerance *tolerance,
                     Difference **difference, GError **error) {
-    json_t *request = json_pack("{ss so}", "do", "compare", "cubin", channel_pack_bytes(cubin));
-    if (tolerance)
+    json_t *request = json_pack("{ss}", "do", "compare");
+    if (tolerance && tolerance->in_any_order)
+        json_object_set_new(request, "in_any_order", json_true());
+    else if (tolerance)
         json_object_set_new(request, "tolerance",
                             json_pack("[fs]", tolerance->bound, tolerance->untyped->name));
-    g_autoptr(json_t) reply = ask(worker, launch, request, 1, error);
+    g_autoptr(json_t) reply = ask(worker, launch, request, cubin, 1, error);
     *difference = difference_from_json(json_object_get(reply, "difference"));
     return reply != NULL;
 }
@@ -177,9 +199,9 @@ static GArray *unpack_times(const json_t *json) {
 bool worker_time(Worker *worker, unsigned launch, GBytes *cubin, const Rounds *rounds,
                  Timing *timing, GError **error) {
     json_t *request =
-        json_pack("{ss so s[iifb]}", "do", "time", "cubin", channel_pack_bytes(cubin), "rounds",
+        json_pack("{ss s[iifb]}", "do", "time", "rounds",
                   (int)rounds->least, (int)rounds->most, rounds->seconds, (int)rounds->cold);
-    g_autoptr(json_t) reply = ask(worker, launch, request, 4 * rounds->least, error);
+    g_autoptr(json_t) reply = ask(worker, launch, request, cubin, 4 * rounds->least, error);
     if (!reply)
         return false;
     g_autoptr(GArray) original_times = unpack_times(json_object_get(reply, "original"));
@@ -190,11 +212,11 @@ bool worker_time(Worker *worker, unsigned launch, GBytes *cubin, const Rounds *r
 
 GBytes *worker_result(Worker *worker, unsigned launch, const char *name, GError **error) {
     g_autoptr(json_t) reply =
-        ask(worker, launch, json_pack("{ss ss}", "do", "result", "name", name), 0, error);
+        ask(worker, launch, json_pack("{ss ss}", "do", "result", "name", name), NULL, 0, error);
     return reply ? channel_unpack_bytes(json_object_get(reply, "bytes")) : NULL;
 }
 
 json_t *worker_hashes(Worker *worker, unsigned launch, GError **error) {
-    g_autoptr(json_t) reply = ask(worker, launch, json_pack("{ss}", "do", "hashes"), 0, error);
+    g_autoptr(json_t) reply = ask(worker, launch, json_pack("{ss}", "do", "hashes"), NULL, 0, error);
     return json_incref(json_object_get(reply, "hashes"));
 }

@@ -17,9 +17,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
 const char *worker_device(const Worker *worker);
 const char *worker_arch(const Worker *worker);
 void worker_set_timeout(Worker *worker, double seconds);
-// The cubin that later requests compare with. Frees the device memory of earlier ones.
+// The cubin that later requests compare with.
 void worker_set_original(Worker *worker, GBytes *cubin);
+// Frees the device memory of the launches so far.
+void worker_release(Worker *worker);
 
+// How long the original's first run took.
+bool worker_run(Worker *worker, unsigned launch, double *microseconds, GError **error);
 bool worker_compare(Worker *worker, unsigned launch, GBytes *cubin, const Tolerance *tolerance,
                     Difference **difference, GError **error);
 // Runs the original `times` more; `*difference` shows that it is not deterministic.

@@ -8,7 +8,7 @@
 typedef struct {
     LaunchFile *file;
     Gpu *gpu;
-    GBytes *original;
+    GBytes *original, *cubin;
     GHashTable *replays; // launch index -> Replay
 } Server;
 
@@ -22,14 +22,18 @@ static json_t *serve_open(Server *server, json_t *request, GError **error) {
     return json_pack("{ss ss}", "device", gpu_name(server->gpu), "arch", gpu_arch(server->gpu));
 }
 
-static json_t *serve_compare(Replay *replay, json_t *request, GError **error) {
-    g_autoptr(GBytes) cubin = channel_unpack_bytes(json_object_get(request, "cubin"));
-    Tolerance tolerance = {0};
+static json_t *serve_run(Replay *replay, GBytes *cubin G_GNUC_UNUSED, json_t *request G_GNUC_UNUSED,
+                         GError **error G_GNUC_UNUSED) {
+    return json_pack("{sf}", "microseconds", replay_microseconds(replay));
+}
+
+static json_t *serve_compare(Replay *replay, GBytes *cubin, json_t *request, GError **error) {
+    Tolerance tolerance = {.in_any_order = json_object_get(request, "in_any_order")};
     const char *type = NULL;
     if (json_unpack(request, "{s[fs]}", "tolerance", &tolerance.bound, &type) == 0)
         tolerance.untyped = element_named(type);
     g_autoptr(Difference) difference = NULL;
-    if (!replay_compare(replay, cubin, type ? &tolerance : NULL, &difference, error))
+    if (!replay_compare(replay, cubin, type || tolerance.in_any_order ? &tolerance : NULL, &difference, error))
         return NULL;
     return json_pack("{so}", "difference", difference_to_json(difference));
 }
@@ -39,8 +43,7 @@ static json_t *pack_times(const GArray *times) {
     return channel_pack_bytes(bytes);
 }
 
-static json_t *serve_time(Replay *replay, json_t *request, GError **error) {
-    g_autoptr(GBytes) cubin = channel_unpack_bytes(json_object_get(request, "cubin"));
+static json_t *serve_time(Replay *replay, GBytes *cubin, json_t *request, GError **error) {
     Rounds rounds = {0};
     int cold = false;
     json_unpack(request, "{s[iifb]}", "rounds", &rounds.least, &rounds.most, &rounds.seconds,
@@ -54,13 +57,13 @@ static json_t *serve_time(Replay *replay, json_t *request, GError **error) {
                      pack_times(times));
 }
 
-static json_t *serve_result(Replay *replay, json_t *request, GError **error) {
+static json_t *serve_result(Replay *replay, GBytes *cubin G_GNUC_UNUSED, json_t *request, GError **error) {
     g_autoptr(GBytes) bytes =
         replay_result(replay, json_string_value(json_object_get(request, "name")), error);
     return bytes ? json_pack("{so}", "bytes", channel_pack_bytes(bytes)) : NULL;
 }
 
-static json_t *serve_hashes(Replay *replay, json_t *request G_GNUC_UNUSED, GError **error) {
+static json_t *serve_hashes(Replay *replay, GBytes *cubin G_GNUC_UNUSED, json_t *request G_GNUC_UNUSED, GError **error) {
     g_autoptr(GPtrArray) names = replay_outputs(replay);
     g_autoptr(json_t) hashes = json_object();
     for (unsigned i = 0; i < names->len; i++) {
@@ -73,17 +76,27 @@ static json_t *serve_hashes(Replay *replay, json_t *request G_GNUC_UNUSED, GErro
     return json_pack("{sO}", "hashes", hashes);
 }
 
+static void take_if_new(const json_t *request, const char *key, GBytes **cubin) {
+    if (!json_object_get(request, key))
+        return;
+    g_bytes_unref(*cubin);
+    *cubin = channel_unpack_bytes(json_object_get(request, key));
+}
+
 static Replay *replay_for(Server *server, json_t *request, GError **error) {
     gpu_set_timeout(server->gpu, json_real_value(json_object_get(request, "timeout")));
-    if (json_object_get(request, "original")) {
+    take_if_new(request, "original", &server->original);
+    take_if_new(request, "cubin", &server->cubin);
+    if (json_is_true(json_object_get(request, "release"))) {
         g_hash_table_remove_all(server->replays);
-        g_bytes_unref(server->original);
-        server->original = channel_unpack_bytes(json_object_get(request, "original"));
+        gpu_unmap(server->gpu);
     }
     unsigned index = (unsigned)json_integer_value(json_object_get(request, "launch"));
     Replay *replay = g_hash_table_lookup(server->replays, GUINT_TO_POINTER(index));
-    if (replay)
+    if (replay && replay_set_original(replay, server->original, error))
         return replay;
+    if (g_hash_table_remove(server->replays, GUINT_TO_POINTER(index)))
+        return NULL;
     replay = replay_new(server->gpu, server->file->launches->pdata[index], server->original, error);
     if (replay)
         g_hash_table_insert(server->replays, GUINT_TO_POINTER(index), replay);
@@ -93,8 +106,9 @@ static Replay *replay_for(Server *server, json_t *request, GError **error) {
 static json_t *serve(Server *server, json_t *request, GError **error) {
     static const struct {
         const char *name;
-        json_t *(*serve)(Replay *, json_t *, GError **);
-    } requests[] = {{"compare", serve_compare},
+        json_t *(*serve)(Replay *, GBytes *, json_t *, GError **);
+    } requests[] = {{"run", serve_run},
+ {"compare", serve_compare},
                     {"time", serve_time},
                     {"result", serve_result},
                     {"hashes", serve_hashes}};
@@ -105,7 +119,7 @@ static json_t *serve(Server *server, json_t *request, GError **error) {
     while (row + 1 < G_N_ELEMENTS(requests) && strcmp(requests[row].name, name) != 0)
         row++;
     Replay *replay = replay_for(server, request, error);
-    return replay ? requests[row].serve(replay, request, error) : NULL;
+    return replay ? requests[row].serve(replay, server->cubin, request, error) : NULL;
 }
 
 static json_t *pack_error(const GError *error) {
@@ -128,6 +142,7 @@ void worker_serve(void) {
     }
     g_hash_table_unref(server.replays);
     g_bytes_unref(server.original);
+    g_bytes_unref(server.cubin);
     gpu_close(server.gpu);
     launch_file_free(server.file);
 }

@@ -5,6 +5,7 @@
 #include "ir/analysis/cfg.h"
 #include "ir/build.h"
 #include "ir/print.h"
+#include "runtime/tune/runnable.h"
 
 enum { SKIPPED, ENTERED, DIVERGED, BRANCH_COUNTERS };
 enum { WORD = sizeof(uint64_t), LEAST_REGISTERS = 32, ACTIVEMASK_VERSION = 62 };
@@ -242,14 +243,12 @@ KernelProfile *instrument_profile(Worker *worker, const Ptxas *ptxas, const Func
     g_autoptr(GString) text = instrument_module(kernel, registers, error);
     if (!text)
         return NULL;
-    const char *const names[] = {kernel->name, NULL};
-    g_autoptr(Assembly) assembly =
-        ptxas_finish(ptxas_start(ptxas, NULL, text->str, text->len, names), error);
-    if (!assembly)
+    g_autoptr(GBytes) cubin = runnable_assemble(ptxas, kernel, text, error);
+    if (!cubin)
         return NULL;
+    worker_set_original(worker, cubin);
     g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     for (unsigned i = 0; i < launches->len; i++) {
-        worker_set_original(worker, assembly->cubin);
         GBytes *counters =
             worker_result(worker, g_array_index(launches, unsigned, i), INSTRUMENT_VARIABLE, error);
         if (!counters)

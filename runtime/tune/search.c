@@ -1,48 +1,31 @@
-// A candidate is its parent's plan with some steps appended, which override the earlier ones.
+// The search never waits for a stage to end: candidates are measured by their promise, and whatever
+// has come back so far suggests more.
 //
-//   survey   each pass with each choice of its arguments, alone and on top of the default
-//   pairs    each pass at its best with each other pass, even if both lose alone
-//   descent  every move from the best few, then the good moves together, until nothing improves
-//   finals   the best few are timed closely, and the winner once more
-//
-// After each stage the promising plans are tried with every register budget.
-#include "runtime/tune/search.h"
-
-#include <math.h>
-#include <string.h>
+//   starts     the original, the default and --force, also under each set of facts
+//   survey     each pass with each choice of its arguments, from the plainer starts
+//   climb      every move from a new best plan, the good moves together, and register budgets
+//   widening   when nothing is left: pairs of passes, and then every move from the next best plans
+//   weakening  the best plan loses each fact that it can do without
+//   finals     the best few are timed closely, and the winner once more
+#include "runtime/tune/moves.h"
+#include "runtime/tune/versions.h"
 
 enum {
+    BATCH = 8, // measurements between two looks at what they suggest
     BEAM_WIDTH = 2,
-    MAX_GENERATIONS = 10,
-    PATIENCE = 2,      // generations in a row without a gain
-    SITES_TOGGLED = 8, // the heaviest of a plan
-    SITES_VARIED = 3,
+    MOST_WIDENINGS = 10,
+    PATIENCE = 2, // widenings in a row without a gain
     BUDGET_RETRIES = 3,
-    FINALISTS = 5,
-    CONFIRMATIONS = SEARCH_MOST_REMEASUREMENTS - FINALISTS,
-    WHOLE_STEP = -1,
+    MOST_FINALISTS = 5,
+    CONFIRMATIONS = 3,
 };
-#define LEAST_GAIN 1.005
-#define PROMISING 0.7       // of the best rank
-#define ROUGH_TIMING 0.01   // how far a first measurement may be off
-#define SLOWDOWN_EXPONENT 4 // how hard a slowed launch counts against a plan
-
-typedef struct {
-    const Judge *judge;
-    const Pass *budget;
-    GPtrArray *candidates;
-    unsigned measured;    // those before this have been to the judge
-    GPtrArray *passes;    // those on offer, in the order of their finding
-    GHashTable *examples; // pass -> the best candidate that offers it
-    GHashTable *expanded, *budgeted;
-} Search;
-
-// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
-#define FOR_EACH_OFFER(offer, candidate)                                                           \
-    for (const Offer *offer = (const Offer *)(candidate)->offers->data;                            \
-         offer && offer < (const Offer *)(candidate)->offers->data + (candidate)->offers->len;     \
-         offer++)
-// NOLINTEND(bugprone-macro-parentheses)
+_Static_assert(MOST_FINALISTS + 1 + CONFIRMATIONS == SEARCH_MOST_REMEASUREMENTS, "the judge's reserve");
+#define PROMISING 0.7     // of the best rank
+#define ROUGH_TIMING 0.01 // how far a first measurement may be off
+#define FIRST_OF_ALL 1e6  // promises
+#define BEFORE_CLIMBING 1e3
+#define TIME_TO_WEAKEN 0.25
+#define COST_OF_WEAKENING 0.99 // the speed that may be given up for fewer facts
 
 static void candidate_free(void *data) {
     Candidate *candidate = data;
@@ -52,49 +35,6 @@ static void candidate_free(void *data) {
     g_free(candidate);
 }
 
-// Takes `plan`, which may be added to until the next measuring.
-static Candidate *propose(Search *search, Plan *plan) {
-    Candidate *candidate = g_new0(Candidate, 1);
-    candidate->plan = plan;
-    candidate->offers = g_array_new(false, false, sizeof(Offer));
-    g_ptr_array_add(search->candidates, candidate);
-    return candidate;
-}
-
-static Plan *propose_child(Search *search, const Candidate *parent, const Pass *moved) {
-    Candidate *child = propose(search, plan_copy(parent->plan));
-    child->parent = parent;
-    child->moved = moved;
-    return child->plan;
-}
-
-// A plan that slows one launch can lead to one that slows none, so it is only marked down.
-static double rank(const Candidate *candidate) {
-    if (candidate->state < CANDIDATE_REPEATED)
-        return 0;
-    const Speedups *speedups = &candidate->speedups;
-    double shortfall = speedups->worst / MIN(speedups->mean, SEARCH_LEAST_SPEEDUP);
-    return speedups->mean * pow(MIN(shortfall, 1), SLOWDOWN_EXPONENT);
-}
-
-static int by_rank(const void *left, const void *right) {
-    double a = rank(*(Candidate *const *)left);
-    double b = rank(*(Candidate *const *)right);
-    return (a < b) - (a > b);
-}
-
-// Those from `first` on that have machine code of their own, best first.
-static GPtrArray *ranked(const Search *search, unsigned first) {
-    GPtrArray *list = g_ptr_array_new();
-    for (unsigned i = first; i < search->measured; i++) {
-        Candidate *candidate = search->candidates->pdata[i];
-        if (candidate->state == CANDIDATE_MEASURED)
-            g_ptr_array_add(list, candidate);
-    }
-    g_ptr_array_sort(list, by_rank);
-    return list;
-}
-
 static double best_rank(const Search *search) {
     double best = 1;
     FOR_EACH_IN (Candidate, candidate, search->candidates)
@@ -102,256 +42,178 @@ static double best_rank(const Search *search) {
     return best;
 }
 
-static unsigned count_offers(const Candidate *candidate, const Pass *pass, bool applied) {
-    unsigned count = 0;
-    FOR_EACH_OFFER (offer, candidate)
-        count += offer->step.pass == pass && offer->applied == applied;
-    return count;
+static Candidate *best_candidate(const Search *search) {
+    g_autoptr(GPtrArray) list = ranked(search);
+    return list->len ? list->pdata[0] : NULL;
 }
 
-static bool is_offered(const Candidate *candidate, const Pass *pass) {
-    return count_offers(candidate, pass, true) || count_offers(candidate, pass, false);
+static bool has_facts(const Candidate *candidate) {
+    return candidate && candidate->applied && candidate->applied->versions->len;
 }
 
-static int by_weight(const void *left, const void *right) {
-    double a = ((const Offer *)left)->weight;
-    double b = ((const Offer *)right)->weight;
-    return (a < b) - (a > b);
-}
-
-// A pass's example is the best candidate that applies it, or else the first to offer it.
-static void learn_from(Search *search, Candidate *candidate) {
-    g_array_sort(candidate->offers, by_weight);
-    FOR_EACH_OFFER (offer, candidate) {
-        const Pass *pass = offer->step.pass;
-        const Candidate *example = g_hash_table_lookup(search->examples, pass);
-        if (!example)
-            g_ptr_array_add(search->passes, (void *)pass);
-        if (!example || (offer->applied && example != candidate &&
-                         (rank(candidate) > rank(example) || !count_offers(example, pass, true))))
-            g_hash_table_insert(search->examples, (void *)pass, candidate);
+// Submits what has been proposed, and takes one back. NULL if none is out, or time is.
+static Candidate *advance(Search *search) {
+    const Judge *judge = search->setup.judge;
+    for (; search->submitted < search->candidates->len; search->awaited++)
+        judge->submit(search->candidates->pdata[search->submitted++], judge->data);
+    Candidate *candidate = search->awaited ? judge->await(judge->data) : NULL;
+    if (candidate) {
+        search->awaited--;
+        learn_from(search, candidate);
     }
+    return candidate;
 }
 
-static void measure(Search *search) {
-    Candidate **fresh = (Candidate **)search->candidates->pdata + search->measured;
-    unsigned count = search->candidates->len - search->measured;
-    search->judge->measure(fresh, count, search->judge->data);
-    for (unsigned i = 0; i < count; i++)
-        learn_from(search, fresh[i]);
-    search->measured += count;
+static bool is_idle(const Search *search) {
+    return !search->awaited && search->submitted == search->candidates->len;
 }
 
-static void switch_off(Plan *plan, const Pass *pass) {
-    plan_add(plan, (Step){.pass = pass, .site = EVERY_SITE, .skip = true});
+static void expand(Search *search, const Candidate *parent, double promise) {
+    if (parent->state < CANDIDATE_REPEATED || g_hash_table_contains(search->expanded, parent))
+        return;
+    g_hash_table_insert(search->expanded, (void *)parent, NULL);
+    propose_all_passes(search, parent, promise);
+    if (parent->state == CANDIDATE_MEASURED)
+        propose_site_moves(search, parent);
 }
 
-// Applies `pass` where `source` does, or else wherever it is offered there. Unless `parameter` is
-// WHOLE_STEP, that argument becomes `value`.
-static void copy_steps(Plan *plan, const Candidate *source, const Pass *pass, int parameter,
-                       int value) {
-    bool in_use = count_offers(source, pass, true);
-    FOR_EACH_OFFER (offer, source) {
-        if (offer->step.pass != pass || offer->applied != in_use)
+static void climb(Search *search) {
+    double bar = best_rank(search), expanded_rank = 0;
+    for (unsigned i = 0, count = search->candidates->len; i < count; i++) {
+        Candidate *parent = search->candidates->pdata[i];
+        void *known = NULL;
+        if (!g_hash_table_lookup_extended(search->expanded, parent, NULL, &known))
             continue;
-        Step step = offer->step;
-        if (parameter != WHOLE_STEP)
-            step.arguments[parameter] = value;
-        plan_add(plan, step);
+        expanded_rank = MAX(expanded_rank, rank(parent));
+        g_hash_table_insert(search->expanded, parent,
+                            GUINT_TO_POINTER(propose_combinations(search, parent, GPOINTER_TO_UINT(known))));
     }
+    if (bar > expanded_rank * (LEAST_GAIN + ROUGH_TIMING) && best_candidate(search))
+        expand(search, best_candidate(search), bar);
 }
 
-// Each other value of one argument at a time: at `only`, or if that is NULL throughout the pass.
-static void propose_arguments(Search *search, const Candidate *parent, const Pass *pass,
-                              const Offer *only) {
-    for (int p = 0; p < (int)pass_parameter_count(pass); p++) {
-        for (unsigned c = 0; c < pass->parameters[p].choice_count; c++) {
-            int value = pass->parameters[p].choices[c];
-            if (!only) {
-                copy_steps(propose_child(search, parent, pass), parent, pass, p, value);
-            } else if (value != only->step.arguments[p]) {
-                Step step = only->step;
-                step.arguments[p] = value;
-                plan_add(propose_child(search, parent, pass), step);
-            }
-        }
-    }
-}
-
-static void propose_pass_moves(Search *search, const Candidate *parent, const Pass *pass) {
-    if (count_offers(parent, pass, true))
-        switch_off(propose_child(search, parent, pass), pass);
-    if (count_offers(parent, pass, false)) {
-        Plan *everywhere = propose_child(search, parent, pass);
-        FOR_EACH_OFFER (offer, parent) {
-            if (offer->step.pass == pass)
-                plan_add(everywhere, offer->step);
-        }
-    }
-    if (is_offered(parent, pass))
-        propose_arguments(search, parent, pass, NULL);
-}
-
-// A pass that is not on offer may have lost its site to one that ran earlier.
-static void propose_swaps(Search *search, const Candidate *parent, const Pass *pass) {
-    const Candidate *example = g_hash_table_lookup(search->examples, pass);
-    FOR_EACH_IN (const Pass, rival, search->passes) {
-        if (rival == search->budget || !count_offers(parent, rival, true))
-            continue;
-        Plan *plan = propose_child(search, parent, pass);
-        switch_off(plan, rival);
-        copy_steps(plan, example, pass, WHOLE_STEP, 0);
-    }
-}
-
-static void propose_site_moves(Search *search, const Candidate *parent) {
-    unsigned toggled = 0;
-    unsigned varied = 0;
-    FOR_EACH_OFFER (offer, parent) {
-        const Pass *pass = offer->step.pass;
-        if (count_offers(parent, pass, true) + count_offers(parent, pass, false) < 2)
-            continue;
-        Step step = offer->step;
-        step.skip = offer->applied;
-        plan_add(propose_child(search, parent, pass), step);
-        if (offer->applied && varied++ < SITES_VARIED)
-            propose_arguments(search, parent, pass, offer);
-        if (++toggled == SITES_TOGGLED)
-            break;
-    }
-}
-
-static void propose_all_passes(Search *search, const Candidate *parent) {
-    FOR_EACH_IN (const Pass, pass, search->passes) {
-        if (is_offered(parent, pass))
-            propose_pass_moves(search, parent, pass);
-        else if (pass != search->budget)
-            propose_swaps(search, parent, pass);
-    }
-}
-
-static void propose_budgets(Search *search, const Candidate *parent) {
-    if (search->budget && parent->moved != search->budget &&
-        g_hash_table_add(search->budgeted, (void *)parent))
-        propose_pass_moves(search, parent, search->budget);
-}
-
-// For the best of the candidates from `first` on, and for some that took too many registers.
-static void retry_budgets(Search *search, unsigned first) {
-    g_autoptr(GPtrArray) list = ranked(search, first);
+// For the best plans that have not had them, and for some that took too many registers.
+static void retry_budgets(Search *search) {
+    g_autoptr(GPtrArray) list = ranked(search);
     double bar = best_rank(search) * PROMISING;
     unsigned retries = 0;
-    FOR_EACH_IN (Candidate, candidate, list) {
-        if (candidate->moved != search->budget && rank(candidate) >= bar &&
-            retries++ < BUDGET_RETRIES)
+    FOR_EACH_IN (Candidate, candidate, list)
+        if (retries < BUDGET_RETRIES && rank(candidate) >= bar && candidate->moved != search->setup.budget &&
+            !g_hash_table_contains(search->budgeted, candidate)) {
             propose_budgets(search, candidate);
-    }
-    retries = 0;
-    for (unsigned i = first; i < search->measured; i++) {
-        const Candidate *candidate = search->candidates->pdata[i];
-        if (candidate->state == CANDIDATE_OVERSIZED && retries++ < BUDGET_RETRIES)
-            propose_budgets(search, candidate);
-    }
-    measure(search);
-}
-
-// The best of `parent`'s children that moved `pass` and were built; may be NULL.
-static const Candidate *best_child(const Search *search, const Candidate *parent,
-                                   const Pass *pass) {
-    const Candidate *best = NULL;
-    FOR_EACH_IN (Candidate, child, search->candidates) {
-        if (child->parent == parent && child->moved == pass && child->state > CANDIDATE_REJECTED &&
-            (!best || rank(child) > rank(best)))
-            best = child;
-    }
-    return best;
-}
-
-static void try_pairs(Search *search, const Candidate *original) {
-    unsigned first = search->measured;
-    double bar = best_rank(search) * PROMISING;
-    FOR_EACH_IN (const Pass, pass, search->passes) {
-        const Candidate *alone = pass == search->budget ? NULL : best_child(search, original, pass);
-        if (!alone)
-            continue;
-        FOR_EACH_IN (const Pass, other, search->passes) {
-            if (other == pass || other == search->budget || !is_offered(alone, other))
-                continue;
-            const Candidate *other_alone = best_child(search, original, other);
-            if (!other_alone) {
-                propose_pass_moves(search, alone, other); // the first pass has made room for it
-                continue;
-            }
-            Plan *plan = propose_child(search, alone, other);
-            copy_steps(plan, alone, other, WHOLE_STEP, 0);
-            copy_steps(plan, other_alone, other, WHOLE_STEP, 0);
+            retries++;
         }
-        if (rank(alone) >= bar)
-            propose_budgets(search, alone);
-    }
-    measure(search);
-    retry_budgets(search, first);
-}
-
-// The moves that gained, best first, one more at a time. Where two clash the better one wins.
-static void propose_combinations(Search *search, const Candidate *parent, unsigned first) {
-    g_autoptr(GPtrArray) list = ranked(search, first);
-    g_autoptr(GArray) steps = g_array_new(false, false, sizeof(Step));
-    unsigned inherited = parent->plan->steps->len;
-    FOR_EACH_IN (Candidate, child, list) {
-        if (child->parent != parent || rank(child) < rank(parent) * LEAST_GAIN)
-            continue;
-        bool is_first = !steps->len;
-        g_array_prepend_vals(steps, &g_array_index(child->plan->steps, Step, inherited),
-                             child->plan->steps->len - inherited);
-        if (!is_first)
-            g_array_append_vals(propose_child(search, parent, NULL)->steps, steps->data,
-                                steps->len);
+    retries = 0;
+    for (unsigned i = search->submitted; i-- > 0 && retries < BUDGET_RETRIES;) {
+        const Candidate *candidate = search->candidates->pdata[i];
+        if (candidate->state == CANDIDATE_OVERSIZED && candidate->moved != search->setup.budget &&
+            !g_hash_table_contains(search->budgeted, candidate)) {
+            propose_budgets(search, candidate);
+            retries++;
+        }
     }
 }
 
-static void descend_once(Search *search) {
-    unsigned first = search->measured;
-    g_autoptr(GPtrArray) list = ranked(search, 0);
-    g_autoptr(GPtrArray) beam = g_ptr_array_new();
+static void widen(Search *search) {
+    g_autoptr(GPtrArray) list = ranked(search);
     double bar = best_rank(search) * PROMISING;
-    FOR_EACH_IN (Candidate, candidate, list) {
-        if (beam->len < BEAM_WIDTH && rank(candidate) >= bar &&
-            g_hash_table_add(search->expanded, candidate))
-            g_ptr_array_add(beam, candidate);
-    }
-    FOR_EACH_IN (Candidate, parent, beam) {
-        propose_all_passes(search, parent);
-        propose_site_moves(search, parent);
-    }
-    measure(search);
-    FOR_EACH_IN (Candidate, parent, beam)
-        propose_combinations(search, parent, first);
-    measure(search);
-    retry_budgets(search, first);
+    unsigned chosen = 0;
+    FOR_EACH_IN (Candidate, candidate, list)
+        if (chosen < BEAM_WIDTH && rank(candidate) >= bar && !g_hash_table_contains(search->expanded, candidate)) {
+            expand(search, candidate, rank(candidate));
+            chosen++;
+        }
+    retry_budgets(search);
 }
 
-static void explore(Search *search, const Plan *seed) {
-    const Candidate *original = propose(search, plan_new(ELSEWHERE_NOTHING));
-    const Candidate *usual = propose(search, plan_new(ELSEWHERE_IF_IT_PAYS));
-    if (seed)
-        propose(search, plan_copy(seed));
-    propose(search, plan_new(ELSEWHERE_FORCE));
-    measure(search);
+// Returns how many of them are to be surveyed from.
+static unsigned propose_starts(Search *search) {
+    const GPtrArray *versions = search->setup.versions;
+    unsigned sets = versions ? versions->len : 0, surveyed = 0;
+    for (unsigned set = 0; set <= sets; set++)
+        for (Elsewhere policy = ELSEWHERE_NOTHING; policy <= ELSEWHERE_FORCE; policy++) {
+            Plan *plan = propose(search, plan_new(policy), set > 1 ? BEFORE_CLIMBING : FIRST_OF_ALL)->plan;
+            if (set)
+                plan_set_versions(plan, versions->pdata[set - 1]);
+            if (set <= 1 && policy == ELSEWHERE_NOTHING)
+                surveyed = search->candidates->len;
+        }
+    return MAX(surveyed, ELSEWHERE_FORCE);
+}
 
-    propose_all_passes(search, usual);
-    propose_all_passes(search, original);
-    measure(search);
-    retry_budgets(search, 0);
-    try_pairs(search, original);
+static bool is_among_first(const Search *search, const Candidate *candidate, unsigned count) {
+    for (unsigned i = 0; i < count; i++)
+        if (search->candidates->pdata[i] == candidate)
+            return true;
+    return false;
+}
 
-    const Judge *judge = search->judge;
-    for (unsigned generation = 0, barren = 0;
-         generation < MAX_GENERATIONS && barren < PATIENCE && !judge->out_of_time(judge->data);
-         generation++) {
-        double before = best_rank(search);
-        descend_once(search);
+static bool must_stop(const Search *search) {
+    const Judge *judge = search->setup.judge;
+    double left = judge->time_left(judge->data);
+    return left <= 0 || (left < TIME_TO_WEAKEN && has_facts(best_candidate(search)));
+}
+
+// Returns the default plan's candidate; NULL if it has not been proposed.
+static const Candidate *explore(Search *search) {
+    const Judge *judge = search->setup.judge;
+    unsigned surveyed = propose_starts(search), fresh = 0, widenings = 0, barren = 0;
+    const Candidate *usual = NULL;
+    for (double before = 0; !must_stop(search);) {
+        const Candidate *candidate = advance(search);
+        Plan *plan = usual ? NULL : judge->default_plan(is_idle(search), judge->data);
+        usual = plan ? propose(search, plan, FIRST_OF_ALL) : usual;
+        if (candidate && candidate->plan->elsewhere != ELSEWHERE_FORCE && is_among_first(search, candidate, surveyed))
+            expand(search, candidate, BEFORE_CLIMBING);
+        fresh += candidate && candidate->state == CANDIDATE_MEASURED;
+        if (fresh >= BATCH || is_idle(search)) {
+            fresh = 0;
+            climb(search);
+        }
+        if (!is_idle(search))
+            continue;
         barren = best_rank(search) > before * LEAST_GAIN ? 0 : barren + 1;
+        before = best_rank(search);
+        if (barren > PATIENCE || widenings == MOST_WIDENINGS)
+            break;
+        if (!widenings++)
+            propose_pairs(search, search->candidates->pdata[0]);
+        widen(search);
+    }
+    return usual;
+}
+
+// Measures the candidates from `first` on, as far as time allows.
+static void await_from(Search *search, unsigned first) {
+    for (unsigned i = first; i < search->candidates->len; i++)
+        while (((Candidate *)search->candidates->pdata[i])->state == CANDIDATE_UNTRIED)
+            if (!advance(search))
+                return;
+}
+
+// Each round tries every single weakening, and then the harmless ones together.
+static Candidate *weaken(Search *search, Candidate *best) {
+    double bar = rank(best) * COST_OF_WEAKENING * (1 - ROUGH_TIMING);
+    for (;;) {
+        unsigned first = search->candidates->len;
+        g_autoptr(GPtrArray) weaker = versions_weaken(best->applied);
+        FOR_EACH_IN (Plan, plan, weaker)
+            propose(search, plan_copy(plan), FIRST_OF_ALL);
+        await_from(search, first);
+        Candidate *single = NULL;
+        g_autoptr(GPtrArray) harmless = g_ptr_array_new();
+        for (unsigned i = 0; i < weaker->len; i++) {
+            Candidate *candidate = search->candidates->pdata[first + i];
+            if (rank(candidate) < bar || !has_facts(candidate))
+                continue;
+            g_ptr_array_add(harmless, weaker->pdata[i]);
+            single = single && rank(single) >= rank(candidate) ? single : candidate;
+        }
+        if (!single)
+            return best;
+        Candidate *all = propose(search, versions_weaken_together(best->applied, harmless), FIRST_OF_ALL);
+        await_from(search, search->candidates->len - 1);
+        best = rank(all) >= bar && has_facts(all) ? all : single;
     }
 }
 
@@ -360,40 +222,72 @@ static bool is_confirmed(const Candidate *candidate) {
            candidate->speedups.worst >= SEARCH_LEAST_SPEEDUP;
 }
 
-// The best of many noisy figures is too high, so the figure that decides is one that did not
-// choose.
-static const Candidate *choose(const Search *search) {
-    const Judge *judge = search->judge;
-    g_autoptr(GPtrArray) list = ranked(search, 0);
-    g_autoptr(GPtrArray) finalists = g_ptr_array_new();
+// The last place is kept for a plan without facts, since all the others may fail by their fallback.
+static GPtrArray *finalists_of(const Search *search, Candidate *weakest) {
+    g_autoptr(GPtrArray) list = ranked(search);
+    GPtrArray *finalists = g_ptr_array_new();
+    unsigned places = CLAMP(search->setup.finalists, 1, MOST_FINALISTS);
+    bool all_have_facts = true;
     FOR_EACH_IN (Candidate, candidate, list) {
-        if (finalists->len == FINALISTS || candidate->speedups.mean < LEAST_GAIN ||
-            candidate->speedups.worst < SEARCH_LEAST_SPEEDUP - ROUGH_TIMING)
+        if (finalists->len == places || candidate->speedups.mean < LEAST_GAIN)
+            break;
+        if (candidate == weakest || candidate->speedups.worst < SEARCH_LEAST_SPEEDUP - 2 * ROUGH_TIMING ||
+            (finalists->len && finalists->len + 1 == places && all_have_facts && has_facts(candidate)))
             continue;
-        judge->remeasure(candidate, judge->data);
+        all_have_facts &= has_facts(candidate);
         g_ptr_array_add(finalists, candidate);
     }
-    g_ptr_array_sort(finalists, by_rank);
+    if (weakest && weakest->speedups.mean >= LEAST_GAIN)
+        g_ptr_array_add(finalists, weakest);
+    return finalists;
+}
+
+// A plan's facts must earn their place.
+static double standing(const Candidate *candidate, const Candidate *weakest) {
+    double handicap = !has_facts(candidate) ? 1 : candidate == weakest ? 1 / LEAST_GAIN : COST_OF_WEAKENING / LEAST_GAIN;
+    return rank(candidate) * handicap;
+}
+
+static int by_standing(const void *left, const void *right, void *weakest) {
+    double a = standing(*(Candidate *const *)left, weakest);
+    double b = standing(*(Candidate *const *)right, weakest);
+    return (a < b) - (a > b);
+}
+
+// The best of many noisy figures is too high, so the figure that decides is one that did not
+// choose.
+static const Candidate *choose(const Search *search, Candidate *weakest) {
+    const Judge *judge = search->setup.judge;
+    g_autoptr(GPtrArray) finalists = finalists_of(search, weakest);
+    FOR_EACH_IN (Candidate, candidate, finalists)
+        judge->remeasure(candidate, false, judge->data);
+    g_ptr_array_sort_with_data(finalists, by_standing, weakest);
     unsigned confirmations = 0;
     FOR_EACH_IN (Candidate, candidate, finalists) {
-        if (!is_confirmed(candidate) || confirmations++ >= CONFIRMATIONS)
+        if (!is_confirmed(candidate) || confirmations == CONFIRMATIONS ||
+            (confirmations + 1 == CONFIRMATIONS && has_facts(candidate)))
             continue;
-        judge->remeasure(candidate, judge->data);
+        confirmations++;
+        judge->remeasure(candidate, true, judge->data);
         if (is_confirmed(candidate))
             return candidate;
     }
     return NULL;
 }
 
-Plan *search_run(const Judge *judge, const Plan *seed, const Pass *budget, Speedups *speedups) {
+Found search_run(const SearchSetup *setup) {
     g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(candidate_free);
     g_autoptr(GPtrArray) passes = g_ptr_array_new();
     g_autoptr(GHashTable) examples = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) expanded = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) budgeted = g_hash_table_new(NULL, NULL);
-    Search search = {judge, budget, candidates, 0, passes, examples, expanded, budgeted};
-    explore(&search, seed);
-    const Candidate *winner = choose(&search);
-    *speedups = winner ? winner->speedups : (Speedups){1, 1, 1};
-    return winner ? plan_copy(winner->applied) : plan_new(ELSEWHERE_NOTHING);
+    Search search = {*setup, candidates, 0, 0, passes, examples, expanded, budgeted};
+    const Candidate *usual = explore(&search);
+    Candidate *best = best_candidate(&search);
+    Candidate *weakest = has_facts(best) && rank(best) >= LEAST_GAIN ? weaken(&search, best) : NULL;
+    setup->judge->close(setup->judge->data);
+    const Candidate *winner = choose(&search, weakest);
+    return (Found){winner ? plan_copy(winner->applied) : plan_new(ELSEWHERE_NOTHING),
+                   winner ? winner->speedups : (Speedups){1, 1, 1},
+                   usual && usual->state != CANDIDATE_UNTRIED};
 }

@@ -12,7 +12,7 @@ typedef struct {
 } Offer;
 
 typedef enum {
-    CANDIDATE_UNTRIED,   // time ran out
+    CANDIDATE_UNTRIED,   // so far
     CANDIDATE_REJECTED,  // wrong, or it could not be built or run
     CANDIDATE_OVERSIZED, // it takes too many registers
     CANDIDATE_REPEATED,  // the machine code of the original or an earlier one, and its figures
@@ -20,8 +20,8 @@ typedef enum {
 } CandidateState;
 
 typedef struct {
-    double mean;  // geometric, over the kernel's launches
-    double low;   // likewise, of the lower ends of their confidence intervals
+    double mean;  // of the time of all the kernel's launches
+    double low;   // likewise, by the lower ends of their confidence intervals
     double worst; // of one launch
 } Speedups;
 
@@ -29,20 +29,30 @@ typedef struct Candidate {
     Plan *plan;
     const struct Candidate *parent; // NULL for a starting point
     const Pass *moved;              // the pass in which it differs from its parent; may be NULL
+    double promise;                 // the more promising are measured first
     // The judge fills in the rest.
     CandidateState state;
     Plan *applied;  // what `plan` came to, step by step
     GArray *offers; // Offer
     Speedups speedups;
+    double cycles; // by the estimator; 0 if it cannot tell
     void *build; // the judge's own
 } Candidate;
 
 typedef struct {
-    // Builds, checks and roughly times candidates, in order, for as long as there is time.
-    void (*measure)(Candidate *const *candidates, unsigned count, void *data);
-    // Checks a measured one again, and replaces its figures with fresh and closer ones.
-    void (*remeasure)(Candidate *candidate, void *data);
-    bool (*out_of_time)(void *data);
+    // Sets a candidate to be built and roughly timed. Its plan must not change afterwards.
+    void (*submit)(Candidate *candidate, void *data);
+    // Waits for any submitted one. NULL if the time for that is out.
+    Candidate *(*await)(void *data);
+    // The share of that time that is left.
+    double (*time_left)(void *data);
+    // The plan of a build without tuning, for the caller to keep. NULL while it is not known.
+    Plan *(*default_plan)(bool waits, void *data);
+    // Ends the work on those that are still out.
+    void (*close)(void *data);
+    // Replaces a measured one's figures with fresh and closer ones. With `is_final`, they are for the
+    // form that a build gives it, and its results are proved.
+    void (*remeasure)(Candidate *candidate, bool is_final, void *data);
     void *data;
 } Judge;
 
@@ -50,8 +60,19 @@ typedef struct {
 #define SEARCH_LEAST_SPEEDUP 0.995
 
 // After the time is out, `remeasure` is called at most this often.
-enum { SEARCH_MOST_REMEASUREMENTS = 8 };
+enum { SEARCH_MOST_REMEASUREMENTS = 9 };
 
-// The best plan whose gain was confirmed; one with no steps if there is none. `seed` is a plan to
-// start from and `budget` the pass that sets the register budget; either may be NULL.
-Plan *search_run(const Judge *judge, const Plan *seed, const Pass *budget, Speedups *speedups);
+typedef struct {
+    const Judge *judge;
+    const Pass *budget;        // the pass that sets the register budget; may be NULL
+    const GPtrArray *versions; // Plan, as from versions_propose; may be NULL
+    unsigned finalists;        // that there is time for
+} SearchSetup;
+
+typedef struct {
+    Plan *plan; // the best whose gain was confirmed; it has no steps if there is none
+    Speedups speedups;
+    bool is_complete; // at least the default plan was measured
+} Found;
+
+Found search_run(const SearchSetup *setup);

@@ -1,31 +1,22 @@
 #include "runtime/tune/tuner.h"
 
-#include <math.h>
-
 #include "engine/gpus.h"
 #include "engine/rewrite.h"
-#include "ir/print.h"
 #include "runtime/tune/instrument.h"
+#include "runtime/tune/integer_sums.h"
+#include "runtime/tune/runnable.h"
+#include "runtime/tune/seen.h"
+#include "runtime/tune/versions.h"
+#include "runtime/tune/workshop.h"
 
-enum { DETERMINISM_RUNS = 3 };
-// A round runs four kernels, and half as much time again goes on restoring and comparing.
-enum { KERNEL_TIMES_A_ROUND = 6 };
-static const Rounds rough = {.least = 1, .most = 9, .seconds = 0.0015};
-static const Rounds fine = {.least = 11, .most = 101, .seconds = 0.02};
-// A candidate hangs if it takes this long, and this many times the original's time.
-#define LEAST_TIMEOUT 1.0
-#define TIMEOUT_FACTOR 100.0
-
-// A version of the kernel's text, and what became of it.
-typedef struct {
-    AssayRun *run;    // NULL once it has finished
-    Outcome *outcome; // likewise
-    bool is_vetted;   // for every GPU, and `cubin` is what a build would make of the plan
-    gint64 started;
-    GBytes *cubin;
-    CandidateState state;
-    Speedups speedups;
-} Build;
+// Ctrl-C is looked for this often.
+#define PATIENCE_SECONDS 0.05
+// The most of the time that goes on the finals, and on profiling by a guess at its slowness.
+#define FINALS_SHARE 0.4
+#define PROFILING_SHARE 0.2
+enum { PROFILING_SLOWNESS = 10 };
+// The speed that a launch must keep when a plan's facts do not hold for it.
+#define LEAST_SPEEDUP_OF_FALLBACK 0.97
 
 typedef struct {
     const Function *kernel;
@@ -33,30 +24,29 @@ typedef struct {
     const TunerOptions *options;
     OptimiseOptions optimise;
     Vetter *vetter;
+    const Assay *assay; // of the original
     KernelProfile *own_profile;
     const KernelProfile *profile; // may be NULL
-    bool *is_deterministic;       // by position in `launches`
-    GHashTable *by_text;          // the kernel's text -> Build
-    GHashTable *by_code;          // its machine code -> Build
+    Referee *referee;
+    Workshop *workshop;
+    GThread *chooser; // of the default plan; it has the vetter until it is joined
+    int has_chosen;
+    GHashTable *by_code; // machine code -> Build
+    GQueue settled;      // Candidate, to be handed to the search
     Build original;
     gint64 start;
-    double slowest_ptxas, fine_seconds, best;
+    double ptxas_seconds, search_start, search_end, best;
     unsigned assembled, timed;
 } Tuner;
 
-static void build_free(void *data) {
-    Build *build = data;
-    g_bytes_unref(build->cubin);
-    g_free(build);
-}
-
 static void tuner_clear(Tuner *tuner) {
+    workshop_free(tuner->workshop);
+    referee_free(tuner->referee);
     vetter_free(tuner->vetter);
-    g_hash_table_unref(tuner->by_text);
     g_hash_table_unref(tuner->by_code);
+    g_queue_clear(&tuner->settled);
     g_bytes_unref(tuner->original.cubin);
     kernel_profile_free(tuner->own_profile);
-    g_free(tuner->is_deterministic);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tuner, tuner_clear)
 
@@ -64,66 +54,13 @@ static double seconds_since(gint64 start) {
     return (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
 }
 
-static unsigned launch_at(const Tuner *tuner, unsigned position) {
-    return g_array_index(tuner->launches, unsigned, position);
-}
-
-// Whether only the time is left for the runs of ptxas under way and for the finals.
-static bool out_of_time(void *data) {
-    const Tuner *tuner = data;
-    double under_way =
-        tuner->slowest_ptxas + tuner->options->jobs * tuner->fine_seconds / fine.least;
-    double finals = SEARCH_MOST_REMEASUREMENTS * (tuner->fine_seconds + tuner->slowest_ptxas);
-    double reserve = MIN(under_way + finals, tuner->options->seconds / 2);
-    return *tuner->options->interrupted ||
-           seconds_since(tuner->start) + reserve >= tuner->options->seconds;
-}
-
 // Ctrl-C ends ptxas too, which is no trouble to speak of.
 static void report(const Tuner *tuner, const Plan *plan, const char *message) {
-    if (!*tuner->options->interrupted)
+    if (!*tuner->options->interrupted && !referee_objection(tuner->referee))
         tuner->options->on_trouble(plan, message, tuner->options->data);
 }
 
-static bool agrees(const Tuner *tuner, GBytes *cubin, GError **error) {
-    for (unsigned i = 0; i < tuner->launches->len; i++) {
-        const Tolerance *tolerance = tuner->is_deterministic[i] ? NULL : tuner->options->tolerance;
-        g_autoptr(Difference) difference = NULL;
-        if (!worker_compare(tuner->options->worker, launch_at(tuner, i), cubin, tolerance,
-                            &difference, error))
-            return false;
-        if (difference) {
-            g_autofree char *text = difference_text(difference);
-            return stored_fail(error, "the results differ: %s", text);
-        }
-    }
-    return true;
-}
-
-static bool time_all(const Tuner *tuner, GBytes *cubin, Rounds rounds, Speedups *speedups,
-                     GError **error) {
-    rounds.cold = tuner->options->cold;
-    *speedups = (Speedups){1, 1, INFINITY};
-    for (unsigned i = 0; i < tuner->launches->len; i++) {
-        Timing timing;
-        if (!worker_time(tuner->options->worker, launch_at(tuner, i), cubin, &rounds, &timing,
-                         error))
-            return false;
-        speedups->mean *= pow(timing.speedup, 1.0 / tuner->launches->len);
-        speedups->low *= pow(timing.low, 1.0 / tuner->launches->len);
-        speedups->worst = MIN(speedups->worst, timing.speedup);
-    }
-    return true;
-}
-
-static void run_on_gpu(const Tuner *tuner, Build *build, const Plan *plan, Rounds rounds) {
-    g_autoptr(GError) error = NULL;
-    bool works = agrees(tuner, build->cubin, &error) &&
-                 time_all(tuner, build->cubin, rounds, &build->speedups, &error);
-    build->state = works ? CANDIDATE_MEASURED : CANDIDATE_REJECTED;
-    if (!works)
-        report(tuner, plan, error->message);
-}
+// Builds
 
 typedef struct {
     const Function *kernel;
@@ -138,49 +75,59 @@ static const Plan *chosen_plan(const Function *function G_GNUC_UNUSED, void *cho
     return ((const Choice *)choice)->plan;
 }
 
-// What a build makes of the kernel, under `plan` or by default. Its report lives as long as
-// `*rewrite`.
-static const FunctionReport *as_built(const Tuner *tuner, const Plan *plan, Rewrite **rewrite) {
+// What a build makes of the kernel, under `plan` or by default.
+static Rewrite *as_built(const Tuner *tuner, const Plan *plan) {
     RewriteOptions options = REWRITE_DEFAULTS;
     options.ptxas = tuner->options->ptxas;
     options.vetter = tuner->vetter;
+    options.terse = true;
     options.asks_occupancy = tuner->optimise.asks_occupancy;
     options.sm = tuner->optimise.sm;
     options.wanted = is_chosen;
     options.plan_for = chosen_plan;
     options.data = &(Choice){tuner->kernel, plan};
-    *rewrite = rewrite_module(tuner->kernel->module, &options);
-    return &g_array_index((*rewrite)->functions, FunctionReport, 0);
+    return rewrite_module(tuner->kernel->module, &options);
 }
 
-// The search asks ptxas about this GPU alone. Another may cap a finalist's registers or rule it
-// out.
-static void vet_finalist(const Tuner *tuner, Build *build, const Plan *plan) {
-    g_autoptr(Rewrite) rewrite = NULL;
-    const FunctionReport *built = as_built(tuner, plan, &rewrite);
-    g_bytes_unref(build->cubin);
-    build->cubin = built->cubin ? g_bytes_ref(built->cubin) : NULL;
-    build->is_vetted = true;
-    FOR_EACH_IN (char, warning, rewrite->warnings)
-        report(tuner, plan, warning);
+static const FunctionReport *report_of(const Rewrite *rewrite) {
+    return &g_array_index(rewrite->functions, FunctionReport, 0);
 }
 
-static void remeasure(Candidate *candidate, void *data) {
-    Build *build = candidate->build;
-    if (!build->is_vetted)
-        vet_finalist(data, build, candidate->applied);
-    if (build->cubin)
-        run_on_gpu(data, build, candidate->applied, fine);
-    else
-        build->state = CANDIDATE_REJECTED;
-    candidate->state = build->state;
-    candidate->speedups = build->speedups;
+static void *choose_default(void *data) {
+    Tuner *tuner = data;
+    g_autoptr(Rewrite) rewrite = as_built(tuner, NULL);
+    const Outcome *outcome = report_of(rewrite)->outcome;
+    g_atomic_int_set(&tuner->has_chosen, true);
+    return outcome->rewritten ? plan_copy(outcome->plan) : plan_new(ELSEWHERE_NOTHING);
+}
+
+static Plan *default_plan(bool waits, void *data) {
+    Tuner *tuner = data;
+    return tuner->chooser && (waits || g_atomic_int_get(&tuner->has_chosen))
+               ? g_thread_join(g_steal_pointer(&tuner->chooser))
+               : NULL;
+}
+
+// The search
+
+static double time_left(void *data) {
+    const Tuner *tuner = data;
+    if (*tuner->options->interrupted || referee_objection(tuner->referee))
+        return 0;
+    return MAX(tuner->search_end - seconds_since(tuner->start), 0) /
+           MAX(tuner->search_end - tuner->search_start, PATIENCE_SECONDS);
+}
+
+static void submit(Candidate *candidate, void *data) {
+    const Tuner *tuner = data;
+    candidate->plan->occupancy_is_free = tuner->options->file->occupancy_query == QUERY_NOT_MADE;
+    workshop_order(tuner->workshop, candidate);
 }
 
 // Code that never ran is left alone, and the busiest sites come first.
-static void list_offers(const Tuner *tuner, const Outcome *outcome, GArray *offers) {
-    for (unsigned i = 0; i < outcome->remarks->len; i++) {
-        const Remark *remark = &g_array_index(outcome->remarks, Remark, i);
+static void list_offers(const Tuner *tuner, const GArray *remarks, GArray *offers) {
+    for (unsigned i = 0; i < remarks->len; i++) {
+        const Remark *remark = &g_array_index(remarks, Remark, i);
         if (!remark->step.pass || remark->verdict == VERDICT_REFUSED)
             continue;
         Offer offer = {remark->step, remark->verdict == VERDICT_APPLIED, remark->weight};
@@ -191,225 +138,259 @@ static void list_offers(const Tuner *tuner, const Outcome *outcome, GArray *offe
     }
 }
 
-static GPtrArray *list_of(const Function *version) {
-    GPtrArray *versions = g_ptr_array_new();
-    g_ptr_array_add(versions, (void *)version);
-    return versions;
-}
-
-// Returns whether it started ptxas, which it does only for a text that it has not seen.
-static bool begin(Tuner *tuner, Candidate *candidate) {
-    candidate->plan->occupancy_is_free = tuner->options->occupancy_query == QUERY_NOT_MADE;
-    g_autoptr(Outcome) outcome =
-        optimise_function(tuner->kernel, candidate->plan, &tuner->optimise);
-    plan_free(candidate->applied);
-    g_array_set_size(candidate->offers, 0);
-    candidate->applied = plan_copy(outcome->plan);
-    candidate->build = &tuner->original;
-    list_offers(tuner, outcome, candidate->offers);
-    if (outcome->fault)
-        report(tuner, candidate->plan, outcome->fault);
-    if (!outcome->rewritten)
-        return false;
-    g_autoptr(GString) text = g_string_new(NULL);
-    ir_print_function(text, outcome->rewritten, PRINT_WITHOUT_DEBUG_INFO);
-    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_MD5, text->str, -1);
-    candidate->build = g_hash_table_lookup(tuner->by_text, key);
-    if (candidate->build)
-        return false;
-    g_autoptr(GPtrArray) versions = list_of(outcome->rewritten);
-    Build *build = g_new0(Build, 1);
-    build->started = g_get_monotonic_time();
-    build->run = assay_start(tuner->options->ptxas, vetter_first_gpu(tuner->vetter), versions);
-    build->outcome = g_steal_pointer(&outcome);
-    g_hash_table_insert(tuner->by_text, g_steal_pointer(&key), build);
-    candidate->build = build;
-    tuner->assembled++;
-    return true;
-}
-
 static void judge_build(Tuner *tuner, Build *build, const Plan *plan) {
+    const Build *twin = build->cubin ? g_hash_table_lookup(tuner->by_code, build->code) : NULL;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Outcome) outcome = g_steal_pointer(&build->outcome);
-    g_autoptr(GPtrArray) assays = assay_finish(g_steal_pointer(&build->run), &error);
-    if (!assays) {
-        build->state = CANDIDATE_REJECTED;
-        report(tuner, plan, error->message);
-        return;
-    }
-    tuner->slowest_ptxas = MAX(tuner->slowest_ptxas, seconds_since(build->started));
-    const Assay *kernel = assays->pdata[0];
-    build->cubin = g_bytes_ref(kernel->cubin);
-    const Build *twin = g_hash_table_lookup(tuner->by_code, kernel->code);
-    Reason reason = vet_assay(outcome, gpus_number(vetter_first_gpu(tuner->vetter)),
-                              vetter_original(tuner->vetter, tuner->kernel), kernel, false);
-    if (reason) {
-        build->state = reason == REASON_UNKNOWN_FUSION ? CANDIDATE_REJECTED : CANDIDATE_OVERSIZED;
-    } else if (twin) {
-        build->state = twin->state == CANDIDATE_MEASURED ? CANDIDATE_REPEATED : twin->state;
+    build->is_judged = true;
+    tuner->assembled++;
+    if (twin) {
+        build->state = MIN(twin->state, CANDIDATE_REPEATED);
         build->speedups = twin->speedups;
-    } else if (!*tuner->options->interrupted) {
-        g_hash_table_insert(tuner->by_code, g_bytes_ref(kernel->code), build);
-        run_on_gpu(tuner, build, plan, rough);
-        if (build->state != CANDIDATE_MEASURED)
-            return;
-        tuner->timed++;
-        if (build->speedups.worst >= SEARCH_LEAST_SPEEDUP)
+    } else if (build->cubin) {
+        g_hash_table_insert(tuner->by_code, build->code, build);
+        bool works = referee_race(tuner->referee, build->cubin, &build->speedups, &error);
+        build->state = works ? CANDIDATE_MEASURED : CANDIDATE_REJECTED;
+        tuner->timed += works;
+        if (works && build->speedups.worst >= SEARCH_LEAST_SPEEDUP)
             tuner->best = MAX(tuner->best, build->speedups.mean);
     }
+    if (error || build->trouble)
+        report(tuner, plan, error ? error->message : build->trouble);
 }
 
-// Returns whether it was this candidate that ptxas ran for.
-static bool finish(Tuner *tuner, Candidate *candidate) {
-    Build *build = candidate->build;
-    bool is_own = build->run != NULL;
-    if (is_own)
-        judge_build(tuner, build, candidate->applied);
-    bool repeats = !is_own && build->state == CANDIDATE_MEASURED;
-    candidate->state = repeats ? CANDIDATE_REPEATED : build->state;
+static void settle(Tuner *tuner, Candidate *candidate, bool owns_build) {
+    const Build *build = candidate->build;
+    candidate->state = owns_build ? build->state : MIN(build->state, CANDIDATE_REPEATED);
     candidate->speedups = build->speedups;
-    tuner->options->on_progress(seconds_since(tuner->start) / tuner->options->seconds, tuner->timed,
-                                tuner->best, tuner->options->data);
-    return is_own;
+    g_queue_push_tail(&tuner->settled, candidate);
 }
 
-// The GPU times each candidate while ptxas works on the next ones.
-static void measure_all(Tuner *tuner, Candidate *const *candidates, unsigned count) {
-    unsigned begun = 0;
-    unsigned running = 0;
-    for (unsigned next = 0; next < count; next++) {
-        while (begun < count && running < tuner->options->jobs && !out_of_time(tuner))
-            running += begin(tuner, candidates[begun++]);
-        if (next == begun)
-            return;
-        running -= finish(tuner, candidates[next]);
+static void receive(Tuner *tuner, Order *order) {
+    Candidate *candidate = order->candidate;
+    Build *build = candidate->build = order->build ? order->build : &tuner->original;
+    candidate->applied = g_steal_pointer(&order->applied);
+    candidate->cycles = order->cycles;
+    list_offers(tuner, order->remarks, candidate->offers);
+    if (order->fault)
+        report(tuner, candidate->plan, order->fault);
+    if (order->owns_build)
+        judge_build(tuner, build, candidate->applied);
+    if (!build->is_judged) {
+        build->waiting = g_slist_prepend(build->waiting, candidate);
+        return;
     }
+    settle(tuner, candidate, order->owns_build);
+    for (; build->waiting; build->waiting = g_slist_delete_link(build->waiting, build->waiting))
+        settle(tuner, build->waiting->data, false);
 }
 
-// As in a build, a plan that would narrow the legal launches is tried again under a register cap.
-static void measure(Candidate *const *candidates, unsigned count, void *data) {
+static Candidate *await(void *data) {
     Tuner *tuner = data;
-    tuner->optimise.cap_registers = false;
-    measure_all(tuner, candidates, count);
-    g_autoptr(GPtrArray) oversized = g_ptr_array_new();
-    for (unsigned i = 0; i < count; i++) {
-        if (candidates[i]->state == CANDIDATE_OVERSIZED)
-            g_ptr_array_add(oversized, candidates[i]);
+    const TunerOptions *options = tuner->options;
+    while (!tuner->settled.length && time_left(tuner) > 0) {
+        g_autoptr(Order) order = workshop_take(tuner->workshop, PATIENCE_SECONDS);
+        if (order)
+            receive(tuner, order);
+        options->on_progress(seconds_since(tuner->start) / options->seconds, tuner->timed, tuner->best, options->data);
     }
-    tuner->optimise.cap_registers = true;
-    measure_all(tuner, (Candidate **)oversized->pdata, oversized->len);
+    return g_queue_pop_head(&tuner->settled);
 }
 
-static bool check_original(Tuner *tuner, unsigned position, double *longest, GError **error) {
-    Worker *worker = tuner->options->worker;
-    const Tolerance *tolerance = tuner->options->tolerance;
-    unsigned launch = launch_at(tuner, position);
-    g_autoptr(Difference) difference = NULL;
-    if (!worker_repeat(worker, launch, DETERMINISM_RUNS, NULL, &difference, error))
-        return false;
-    tuner->is_deterministic[position] = !difference;
-    if (difference && tolerance) {
-        g_clear_pointer(&difference, difference_free);
-        if (!worker_repeat(worker, launch, DETERMINISM_RUNS, tolerance, &difference, error))
-            return false;
-    }
-    if (difference) {
-        g_autofree char *text = difference_text(difference);
-        return stored_fail(error, "it is not deterministic%s: %s",
-                           tolerance ? ", even within the tolerance" : " (see --tolerance)", text);
-    }
-    Timing timing;
-    if (!worker_time(worker, launch, tuner->original.cubin, &rough, &timing, error))
-        return false;
-    double once = timing.original / G_USEC_PER_SEC;
-    *longest = MAX(*longest, once);
-    tuner->fine_seconds += fine.seconds + once * fine.least * KERNEL_TIMES_A_ROUND;
-    return true;
+static void close_search(void *data) {
+    Tuner *tuner = data;
+    workshop_close(tuner->workshop);
+    plan_free(default_plan(true, tuner));
+}
+
+// The finals
+
+// A cubin that is made beside the main thread's work.
+typedef struct {
+    const Tuner *tuner;
+    const Function *version;
+    Outcome *outcome; // that owns `version`; may be NULL
+    bool integer_sums;
+    GError *error;
+} Errand;
+
+static void *run_errand(void *data) {
+    Errand *errand = data;
+    return runnable_build(errand->tuner->options->ptxas, errand->version, errand->integer_sums, &errand->error);
+}
+
+static GThread *start_fallback(const Tuner *tuner, const Plan *plan, Errand *errand) {
+    g_autoptr(Plan) failing = plan->versions->len ? versions_failing(plan) : NULL;
+    *errand = (Errand){.tuner = tuner, .outcome = failing ? optimise_function(tuner->kernel, failing, &tuner->optimise) : NULL};
+    errand->version = errand->outcome ? errand->outcome->rewritten : NULL;
+    return errand->version ? g_thread_new("fallback", run_errand, errand) : NULL;
+}
+
+static bool fallback_holds(const Tuner *tuner, GBytes *cubin) {
+    Speedups speedups;
+    return cubin && referee_time(tuner->referee, cubin, &speedups, NULL) &&
+           speedups.worst >= LEAST_SPEEDUP_OF_FALLBACK;
+}
+
+static bool prove(const Tuner *tuner, const FunctionReport *built, Speedups *speedups, GError **error) {
+    const Ptxas *ptxas = tuner->options->ptxas;
+    const Function *version = built->outcome->rewritten;
+    g_autoptr(GBytes) cubin = runnable_needs_whole_module(tuner->kernel)
+                                  ? runnable_build(ptxas, version, false, error)
+                                  : g_bytes_ref(built->cubin);
+    g_autoptr(GBytes) compared = !cubin ? NULL
+                                 : referee_wants_sums(tuner->referee) ? runnable_build(ptxas, version, true, error)
+                                                                      : g_bytes_ref(cubin);
+    return compared && referee_compare(tuner->referee, compared, error) &&
+           referee_time(tuner->referee, cubin, speedups, error);
+}
+
+// The search asks ptxas about this GPU alone. Another may cap the winner's registers or rule it out.
+static bool confirm(const Tuner *tuner, Candidate *candidate, GError **error) {
+    Errand errand;
+    GThread *thread = start_fallback(tuner, candidate->applied, &errand);
+    g_autoptr(Rewrite) rewrite = as_built(tuner, candidate->applied);
+    g_autoptr(GBytes) fallback = thread ? g_thread_join(thread) : NULL;
+    outcome_free(errand.outcome);
+    g_clear_error(&errand.error);
+    FOR_EACH_IN (char, warning, rewrite->warnings)
+        report(tuner, candidate->applied, warning);
+    return report_of(rewrite)->cubin && (!candidate->applied->versions->len || fallback_holds(tuner, fallback)) &&
+           prove(tuner, report_of(rewrite), &candidate->speedups, error);
+}
+
+static void remeasure(Candidate *candidate, bool is_final, void *data) {
+    const Tuner *tuner = data;
+    const Build *build = candidate->build;
+    g_autoptr(GError) error = NULL;
+    bool works = !referee_objection(tuner->referee) &&
+                 (is_final ? confirm(tuner, candidate, &error)
+                           : referee_time(tuner->referee, build->cubin, &candidate->speedups, &error));
+    candidate->state = works ? CANDIDATE_MEASURED : CANDIDATE_REJECTED;
+    if (error)
+        report(tuner, candidate->applied, error->message);
+}
+
+// Preparing
+
+static bool measure_original(Tuner *tuner, bool everywhere, GError **error) {
+    g_autoptr(GPtrArray) kernels = g_ptr_array_new();
+    g_ptr_array_add(kernels, (void *)tuner->kernel);
+    return vetter_measure(tuner->vetter, kernels, everywhere, error);
+}
+
+static void *measure_on_later_gpus(void *tuner) {
+    GError *error = NULL;
+    measure_original(tuner, true, &error);
+    return error;
 }
 
 // Sets the options under which optimise_function gives what rewrite_module would.
-static const Assay *measure_original(Tuner *tuner, GError **error) {
+static void set_options(Tuner *tuner) {
     const TunerOptions *options = tuner->options;
-    g_autoptr(GPtrArray) kernels = list_of(tuner->kernel);
-    tuner->vetter = vetter_new(tuner->kernel->module, options->ptxas, true, error);
-    if (!tuner->vetter || !vetter_measure(tuner->vetter, kernels, true, error))
-        return NULL;
-    tuner->slowest_ptxas = seconds_since(tuner->start);
-    const Assay *original = vetter_original(tuner->vetter, tuner->kernel);
-    tuner->optimise =
-        (OptimiseOptions){.passes = ALL_PASSES,
-                          .asks_occupancy = options->occupancy_query == QUERY_MADE,
-                          .sm = gpus_number(vetter_first_gpu(tuner->vetter)),
-                          .base_registers = original->resources.registers,
-                          .build_limits_registers = ptxas_limits_registers(options->ptxas)};
+    tuner->optimise = (OptimiseOptions){.passes = ALL_PASSES,
+                                        .asks_occupancy = options->file->occupancy_query == QUERY_MADE,
+                                        .sm = gpus_number(vetter_first_gpu(tuner->vetter)),
+                                        .branches = tuner->profile ? tuner->profile->branches : NULL,
+                                        .predicts = true,
+                                        .base_registers = tuner->assay->resources.registers,
+                                        .build_limits_registers = ptxas_limits_registers(options->ptxas)};
     g_autoptr(Plan) nothing = plan_new(ELSEWHERE_NOTHING);
-    nothing->occupancy_is_free = options->occupancy_query == QUERY_NOT_MADE;
+    nothing->occupancy_is_free = options->file->occupancy_query == QUERY_NOT_MADE;
     g_autoptr(Outcome) outcome = optimise_function(tuner->kernel, nothing, &tuner->optimise);
     tuner->optimise.most_registers =
         vetter_most_registers(tuner->vetter, tuner->kernel, outcome->occupancy_shows);
-    return original;
 }
 
-static bool prepare(Tuner *tuner, GError **error) {
+static void find_profile(Tuner *tuner) {
     const TunerOptions *options = tuner->options;
-    const Assay *kernel = measure_original(tuner, error);
-    if (!kernel)
-        return false;
-    tuner->original = (Build){
-        .cubin = g_bytes_ref(kernel->cubin), .state = CANDIDATE_REPEATED, .speedups = {1, 1, 1}};
-    g_hash_table_insert(tuner->by_code, g_bytes_ref(kernel->code), &tuner->original);
-
-    worker_set_timeout(options->worker, options->timeout);
-    g_autoptr(GError) no_profile = NULL;
-    if (!options->profile)
-        tuner->own_profile =
-            instrument_profile(options->worker, options->ptxas, tuner->kernel,
-                               kernel->resources.registers, tuner->launches, &no_profile);
+    g_autoptr(GError) error = NULL;
+    if (!options->profile && referee_launch_seconds(tuner->referee) * PROFILING_SLOWNESS < options->seconds * PROFILING_SHARE)
+        tuner->own_profile = instrument_profile(options->worker, options->ptxas, tuner->kernel,
+                                                tuner->assay->resources.registers, tuner->launches, &error);
     tuner->profile = options->profile ? options->profile : tuner->own_profile;
+    if (error) {
+        g_prefix_error(&error, "searching without a profile: ");
+        report(tuner, NULL, error->message);
+    }
+}
 
-    worker_set_original(options->worker, tuner->original.cubin);
-    double longest = 0;
-    for (unsigned i = 0; i < tuner->launches->len; i++) {
-        if (!check_original(tuner, i, &longest, error))
-            return false;
-    }
-    worker_set_timeout(options->worker,
-                       MIN(options->timeout, MAX(LEAST_TIMEOUT, TIMEOUT_FACTOR * longest)));
-    if (no_profile) {
-        g_prefix_error(&no_profile, "searching without a profile: ");
-        report(tuner, NULL, no_profile->message);
-    }
+static bool prepare_gpu(Tuner *tuner, GError **error) {
+    const TunerOptions *options = tuner->options;
+    g_autoptr(GBytes) summing = runnable_has(tuner->kernel, is_float_sum)
+                                    ? runnable_build(options->ptxas, tuner->kernel, true, NULL)
+                                    : NULL;
+    const RefereeSetup setup = {options->worker, options->file->launches, tuner->launches,
+                                options->tolerance, options->timeout, options->cold};
+    gint64 loading = g_get_monotonic_time();
+    tuner->referee = referee_new(&setup, tuner->original.cubin, error);
+    tuner->start += g_get_monotonic_time() - loading;
+    if (!tuner->referee || !referee_find_proof(tuner->referee, summing, error))
+        return false;
+    find_profile(tuner);
     return true;
 }
 
-// What the kernel gets with no tuning file, which the search is to match at the least.
-static Plan *default_plan(const Tuner *tuner) {
-    g_autoptr(Rewrite) rewrite = NULL;
-    const Outcome *outcome = as_built(tuner, NULL, &rewrite)->outcome;
-    return outcome->rewritten ? plan_copy(outcome->plan) : NULL;
+static bool prepare(Tuner *tuner, GError **error) {
+    const Ptxas *ptxas = tuner->options->ptxas;
+    tuner->vetter = vetter_new(tuner->kernel->module, ptxas, true, error);
+    if (!tuner->vetter || !measure_original(tuner, false, error))
+        return false;
+    tuner->ptxas_seconds = seconds_since(tuner->start);
+    tuner->assay = vetter_original(tuner->vetter, tuner->kernel);
+    tuner->original = (Build){.state = CANDIDATE_REPEATED,
+                              .cubin = runnable_needs_whole_module(tuner->kernel)
+                                           ? runnable_build(ptxas, tuner->kernel, false, error)
+                                           : g_bytes_ref(tuner->assay->cubin),
+                              .is_judged = true,
+                              .speedups = {1, 1, 1}};
+    g_hash_table_insert(tuner->by_code, tuner->assay->code, &tuner->original);
+    GThread *later = g_thread_new("later GPUs", measure_on_later_gpus, tuner);
+    bool is_ready = tuner->original.cubin && prepare_gpu(tuner, error);
+    g_autoptr(GError) trouble = g_thread_join(later);
+    if (is_ready && trouble)
+        return stored_fail(error, "%s", trouble->message);
+    if (is_ready)
+        set_options(tuner);
+    return is_ready;
+}
+
+// Returns how many finalists there is time for.
+static unsigned plan_time(Tuner *tuner) {
+    enum { RUNS_OF_PTXAS_IN_FINALS = 4, TIMINGS_OF_WINNER = 3 };
+    double seconds = tuner->options->seconds, each = referee_close_seconds(tuner->referee);
+    double fixed = RUNS_OF_PTXAS_IN_FINALS * tuner->ptxas_seconds + TIMINGS_OF_WINNER * each;
+    double reserve = MIN(fixed + (SEARCH_MOST_REMEASUREMENTS - TIMINGS_OF_WINNER) * each, seconds * FINALS_SHARE);
+    tuner->search_start = seconds_since(tuner->start);
+    tuner->search_end = seconds - reserve;
+    return (unsigned)CLAMP((reserve - fixed) / each, 2, SEARCH_MOST_REMEASUREMENTS);
 }
 
 bool tuner_run(const Function *kernel, const GArray *launches, const TunerOptions *options,
                Tuned *tuned, GError **error) {
-    g_auto(Tuner) tuner = {
-        .kernel = kernel,
-        .launches = launches,
-        .options = options,
-        .is_deterministic = g_new0(bool, launches->len),
-        .by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, build_free),
-        .by_code =
-            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
-        .start = g_get_monotonic_time(),
-        .best = 1,
-    };
+    g_auto(Tuner) tuner = {.kernel = kernel,
+                           .launches = launches,
+                           .options = options,
+                           .by_code = g_hash_table_new(g_bytes_hash, g_bytes_equal),
+                           .start = g_get_monotonic_time(),
+                           .best = 1};
     if (!prepare(&tuner, error))
         return false;
-    g_autoptr(Plan) seed = default_plan(&tuner);
-    const Judge judge = {measure, remeasure, out_of_time, &tuner};
-    tuned->plan = search_run(&judge, seed, pass_named("registers"), &tuned->speedups);
-    tuned->assembled = tuner.assembled;
-    tuned->timed = tuner.timed;
-    tuned->was_cut_short = *options->interrupted || (!tuner.assembled && out_of_time(&tuner));
-    tuned->seconds = seconds_since(tuner.start);
+    tuner.chooser = g_thread_new("default plan", choose_default, &tuner);
+    tuner.workshop = workshop_new(&(WorkshopSetup){kernel, options->ptxas, vetter_first_gpu(tuner.vetter),
+                                                   tuner.assay, tuner.optimise, options->jobs});
+    g_autoptr(GPtrArray) versions = seen_propose_versions(kernel, options->file->launches, launches);
+    const Judge judge = {submit, await, time_left, default_plan, close_search, remeasure, &tuner};
+    Found found = search_run(&(SearchSetup){&judge, pass_named("registers"), versions, plan_time(&tuner)});
+    if (referee_objection(tuner.referee)) {
+        plan_free(found.plan);
+        return stored_fail(error, "%s", referee_objection(tuner.referee)->message);
+    }
+    *tuned = (Tuned){.plan = found.plan,
+                     .speedups = found.speedups,
+                     .proof = referee_proof(tuner.referee),
+                     .assembled = tuner.assembled,
+                     .timed = tuner.timed,
+                     .seconds = seconds_since(tuner.start),
+                     .was_cut_short = *options->interrupted || !found.is_complete};
     return true;
 }

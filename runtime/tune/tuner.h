@@ -4,20 +4,19 @@
 #include <signal.h>
 
 #include "engine/formats/profile.h"
-#include "runtime/replay/worker.h"
-#include "runtime/tune/search.h"
+#include "runtime/tune/referee.h"
 #include "toolchain/ptxas.h"
 
 #define TUNER_DEFAULT_SECONDS 15.0
 
 typedef struct {
     Worker *worker;
+    const LaunchFile *file; // the worker's
     const Ptxas *ptxas; // with its `arch` set
     unsigned jobs;      // ptxas runs at a time
-    double seconds;     // for all of it
+    double seconds;     // for all but putting the launches on the GPU
     double timeout;     // for one launch
     bool cold;
-    OccupancyQuery occupancy_query;
     const Tolerance *tolerance;   // for a kernel that is not deterministic; may be NULL
     const KernelProfile *profile; // NULL: make one
     const volatile sig_atomic_t *interrupted;
@@ -30,9 +29,10 @@ typedef struct {
 typedef struct {
     Plan *plan; // with no steps if the original is best
     Speedups speedups;
+    Proof proof;
     unsigned assembled, timed;
     double seconds;
-    bool was_cut_short; // by Ctrl-C, or by time before the default plan had been tried
+    bool was_cut_short; // by Ctrl-C, or by time before the default plan had been measured
 } Tuned;
 
 // `launches` holds indexes for the worker. False if the original cannot be built, run or compared.

@@ -1,0 +1,13 @@
+// JSON values of what C programs hold.
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+
+// A string of any bytes; NULL for NULL.
+json_t *pack_text(const char *text);
+json_t *pack_hex(const guint8 *data, size_t bytes);
+// An array of strings. `words` may be NULL.
+json_t *pack_words(char *const *words);
+// Its strings; NULL for NULL.
+char **unpack_words(const json_t *list);

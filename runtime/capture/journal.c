@@ -1,0 +1,140 @@
+#include "runtime/capture/journal.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "engine/formats/pack.h"
+#include "runtime/launch/launch_file.h"
+#include "toolchain/write_all.h"
+
+#define NOTE "note"
+#define FAILURE "failure"
+
+struct Journal {
+    int file;
+    GMutex lock;
+    GHashTable *said;
+    unsigned ids;
+};
+
+Journal *journal_open(const char *folder) {
+    g_autofree char *path = g_build_filename(folder, JOURNAL_FILE, NULL);
+    Journal journal = {.file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC)};
+    if (journal.file < 0)
+        return NULL;
+    journal.said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return g_memdup2(&journal, sizeof journal);
+}
+
+// One write keeps the lines of several processes apart.
+static void add(Journal *journal, const char *kind, json_t *entry, bool once) {
+    g_autoptr(json_t) wrapped = json_pack("{so}", kind, entry);
+    g_autofree char *dump = json_dumps(wrapped, JSON_COMPACT);
+    g_autofree char *line = g_strconcat(dump ? dump : "?", "\n", NULL);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&journal->lock);
+    if (!once || g_hash_table_add(journal->said, g_strdup(line)))
+        write_all(journal->file, line, strlen(line), SIGXFSZ);
+}
+
+void journal_add(Journal *journal, const char *kind, json_t *entry) {
+    add(journal, kind, entry, false);
+}
+
+void journal_add_once(Journal *journal, const char *kind, json_t *entry) {
+    add(journal, kind, entry, true);
+}
+
+json_t *journal_new_id(Journal *journal) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&journal->lock);
+    return json_sprintf("%d-%u", getpid(), journal->ids++);
+}
+
+static const char *text_at(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+void journal_note(Journal *journal, const json_t *kernel, const char *text, bool left_out) {
+    journal_add_once(journal, NOTE,
+                     json_pack("{ss* ss* so sb}", "kernel", text_at(kernel, "kernel"), "ptx",
+                               text_at(kernel, "ptx"), "text", pack_text(text), "left_out", left_out));
+}
+
+void journal_fail(Journal *journal, const char *cause) {
+    journal_add_once(journal, FAILURE, pack_text(cause));
+}
+
+static bool sort_line(const char *line, json_t *document, json_t *tallies, json_t *shapes,
+                      GError **error) {
+    g_autoptr(json_t) wrapped = json_loads(line, 0, NULL);
+    const char *kind = json_object_iter_key(json_object_iter(wrapped));
+    if (!kind)
+        return stored_fail(error, "cannot capture: the record is cut short; is the disk full?");
+    json_t *entry = json_object_get(wrapped, kind);
+    if (strcmp(kind, FAILURE) == 0)
+        return stored_fail(error, "cannot capture: %s", json_string_value(entry));
+    if (strcmp(kind, JOURNAL_OCCUPANCY) == 0)
+        json_object_set(document, CAPTURE_ASKS_OCCUPANCY, entry);
+    else if (text_at(entry, "id"))
+        json_object_set(strcmp(kind, JOURNAL_TALLY) == 0 ? tallies : shapes, text_at(entry, "id"), entry);
+    else
+        json_array_append(json_object_get(document, strcmp(kind, NOTE) == 0 ? "notes" : launch_format.list), entry);
+    return true;
+}
+
+// Replaces the id at `link` by what that entry of `table` has at `key`.
+static void join(json_t *launch, const char *link, const json_t *table, const char *key) {
+    const char *id = text_at(launch, link);
+    json_t *value = id ? json_object_get(json_object_get(table, id), key) : NULL;
+    if (value)
+        json_object_set(launch, key, value);
+    json_object_del(launch, link);
+}
+
+static json_t *add_up_tallies(json_t *tallies) {
+    g_autoptr(json_t) by_code = json_object();
+    json_t *kernels = json_array();
+    const char *id = NULL;
+    json_t *tally = NULL;
+    json_object_foreach (tallies, id, tally) {
+        g_autofree char *key = g_strconcat(text_at(tally, "kernel"), " ", text_at(tally, "ptx"), NULL);
+        json_t *sum = json_object_get(by_code, key);
+        if (!sum) {
+            sum = json_deep_copy(tally);
+            json_object_del(sum, "id");
+            json_object_set(by_code, key, sum);
+            json_array_append_new(kernels, sum);
+            continue;
+        }
+        json_t *launches = json_object_get(sum, "launches");
+        json_t *time = json_object_get(sum, "microseconds");
+        json_integer_set(launches, json_integer_value(launches) +
+                                       json_integer_value(json_object_get(tally, "launches")));
+        json_real_set(time, json_real_value(time) + json_real_value(json_object_get(tally, "microseconds")));
+    }
+    return kernels;
+}
+
+json_t *journal_gather(const char *folder, GError **error) {
+    g_autofree char *path = g_build_filename(folder, JOURNAL_FILE, NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return NULL;
+    json_t *launches = json_array();
+    g_autoptr(json_t) document = stored_document(&launch_format, launches);
+    json_object_set_new(document, "notes", json_array());
+    json_object_set_new(document, CAPTURE_ASKS_OCCUPANCY, json_false());
+    g_autoptr(json_t) tallies = json_object();
+    g_autoptr(json_t) shapes = json_object();
+    char *rest = NULL;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        if (!sort_line(line, document, tallies, shapes, error))
+            return NULL;
+    for (size_t i = 0; i < json_array_size(launches); i++) {
+        join(json_array_get(launches, i), JOURNAL_TALLY, tallies, "microseconds");
+        join(json_array_get(launches, i), JOURNAL_SHAPE, shapes, "varying");
+    }
+    json_object_set_new(document, "kernels", add_up_tallies(tallies));
+    return g_steal_pointer(&document);
+}

@@ -1,0 +1,247 @@
+#include "runtime/tune/moves.h"
+
+#include <math.h>
+
+enum {
+    SITES_TOGGLED = 8, // the heaviest of a plan
+    SITES_VARIED = 3,
+    WHOLE_STEP = -1,
+};
+#define SLOWDOWN_EXPONENT 4 // how hard a slowed launch counts against a plan
+#define LESSER_MOVE 0.98    // the promise of a change of arguments or of one site, over its parent's
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
+#define FOR_EACH_OFFER(offer, candidate)                                                           \
+    for (const Offer *offer = (const Offer *)(candidate)->offers->data;                            \
+         offer && offer < (const Offer *)(candidate)->offers->data + (candidate)->offers->len;     \
+         offer++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+Candidate *propose(Search *search, Plan *plan, double promise) {
+    Candidate *candidate = g_new(Candidate, 1);
+    *candidate = (Candidate){.plan = plan, .promise = promise, .offers = g_array_new(false, false, sizeof(Offer))};
+    g_ptr_array_add(search->candidates, candidate);
+    return candidate;
+}
+
+static Candidate *propose_child(Search *search, const Candidate *parent, const Pass *moved, double promise) {
+    Candidate *child = propose(search, plan_copy(parent->plan), promise);
+    child->parent = parent;
+    child->moved = moved;
+    return child;
+}
+
+// One that took too many registers may be as good as any.
+static double hope(const Candidate *parent) {
+    return parent->state == CANDIDATE_OVERSIZED ? 1 : rank(parent);
+}
+
+static Plan *propose_lesser(Search *search, const Candidate *parent, const Pass *moved) {
+    return propose_child(search, parent, moved, LESSER_MOVE * hope(parent))->plan;
+}
+
+// A plan that slows one launch can lead to one that slows none, so it is only marked down.
+double rank(const Candidate *candidate) {
+    if (candidate->state < CANDIDATE_REPEATED)
+        return 0;
+    const Speedups *speedups = &candidate->speedups;
+    double shortfall = speedups->worst / MIN(speedups->mean, SEARCH_LEAST_SPEEDUP);
+    return speedups->mean * pow(MIN(shortfall, 1), SLOWDOWN_EXPONENT);
+}
+
+static int by_rank(const void *left, const void *right) {
+    double a = rank(*(Candidate *const *)left);
+    double b = rank(*(Candidate *const *)right);
+    return (a < b) - (a > b);
+}
+
+GPtrArray *ranked(const Search *search) {
+    GPtrArray *list = g_ptr_array_new();
+    FOR_EACH_IN (Candidate, candidate, search->candidates)
+        if (candidate->state == CANDIDATE_MEASURED)
+            g_ptr_array_add(list, candidate);
+    g_ptr_array_sort(list, by_rank);
+    return list;
+}
+
+static unsigned count_offers(const Candidate *candidate, const Pass *pass, bool applied) {
+    unsigned count = 0;
+    FOR_EACH_OFFER (offer, candidate)
+        count += offer->step.pass == pass && offer->applied == applied;
+    return count;
+}
+
+static bool is_offered(const Candidate *candidate, const Pass *pass) {
+    return count_offers(candidate, pass, true) || count_offers(candidate, pass, false);
+}
+
+static int by_weight(const void *left, const void *right) {
+    double a = ((const Offer *)left)->weight;
+    double b = ((const Offer *)right)->weight;
+    return (a < b) - (a > b);
+}
+
+// A pass's example is the best candidate that applies it, or else the first to offer it.
+void learn_from(Search *search, Candidate *candidate) {
+    g_array_sort(candidate->offers, by_weight);
+    FOR_EACH_OFFER (offer, candidate) {
+        const Pass *pass = offer->step.pass;
+        const Candidate *example = g_hash_table_lookup(search->examples, pass);
+        if (!example)
+            g_ptr_array_add(search->passes, (void *)pass);
+        if (!example || (offer->applied && example != candidate &&
+                         (rank(candidate) > rank(example) || !count_offers(example, pass, true))))
+            g_hash_table_insert(search->examples, (void *)pass, candidate);
+    }
+}
+
+static void switch_off(Plan *plan, const Pass *pass) {
+    plan_add(plan, (Step){.pass = pass, .site = EVERY_SITE, .skip = true});
+}
+
+// Applies `pass` where `source` does, or else wherever it is offered there. Unless `parameter` is
+// WHOLE_STEP, that argument becomes `value`.
+static void copy_steps(Plan *plan, const Candidate *source, const Pass *pass, int parameter,
+                       int value) {
+    bool in_use = count_offers(source, pass, true);
+    FOR_EACH_OFFER (offer, source) {
+        if (offer->step.pass != pass || offer->applied != in_use)
+            continue;
+        Step step = offer->step;
+        if (parameter != WHOLE_STEP)
+            step.arguments[parameter] = value;
+        plan_add(plan, step);
+    }
+}
+
+// Each other value of one argument at a time: at `only`, or if that is NULL throughout the pass.
+static void propose_arguments(Search *search, const Candidate *parent, const Pass *pass,
+                              const Offer *only) {
+    for (int p = 0; p < (int)pass_parameter_count(pass); p++) {
+        for (unsigned c = 0; c < pass->parameters[p].choice_count; c++) {
+            int value = pass->parameters[p].choices[c];
+            if (!only) {
+                copy_steps(propose_lesser(search, parent, pass), parent, pass, p, value);
+            } else if (value != only->step.arguments[p]) {
+                Step step = only->step;
+                step.arguments[p] = value;
+                plan_add(propose_lesser(search, parent, pass), step);
+            }
+        }
+    }
+}
+
+static void propose_pass_moves(Search *search, const Candidate *parent, const Pass *pass, double promise) {
+    if (count_offers(parent, pass, true))
+        switch_off(propose_child(search, parent, pass, promise)->plan, pass);
+    if (count_offers(parent, pass, false)) {
+        Plan *everywhere = propose_child(search, parent, pass, promise)->plan;
+        FOR_EACH_OFFER (offer, parent) {
+            if (offer->step.pass == pass)
+                plan_add(everywhere, offer->step);
+        }
+    }
+    if (is_offered(parent, pass))
+        propose_arguments(search, parent, pass, NULL);
+}
+
+// A pass that is not on offer may have lost its site to one that ran earlier.
+static void propose_swaps(Search *search, const Candidate *parent, const Pass *pass) {
+    const Candidate *example = g_hash_table_lookup(search->examples, pass);
+    FOR_EACH_IN (const Pass, rival, search->passes) {
+        if (rival == search->setup.budget || !count_offers(parent, rival, true))
+            continue;
+        Plan *plan = propose_lesser(search, parent, pass);
+        switch_off(plan, rival);
+        copy_steps(plan, example, pass, WHOLE_STEP, 0);
+    }
+}
+
+void propose_site_moves(Search *search, const Candidate *parent) {
+    unsigned toggled = 0;
+    unsigned varied = 0;
+    FOR_EACH_OFFER (offer, parent) {
+        const Pass *pass = offer->step.pass;
+        if (count_offers(parent, pass, true) + count_offers(parent, pass, false) < 2)
+            continue;
+        Step step = offer->step;
+        step.skip = offer->applied;
+        plan_add(propose_lesser(search, parent, pass), step);
+        if (offer->applied && varied++ < SITES_VARIED)
+            propose_arguments(search, parent, pass, offer);
+        if (++toggled == SITES_TOGGLED)
+            break;
+    }
+}
+
+void propose_all_passes(Search *search, const Candidate *parent, double promise) {
+    g_hash_table_add(search->budgeted, (void *)parent);
+    FOR_EACH_IN (const Pass, pass, search->passes) {
+        if (is_offered(parent, pass))
+            propose_pass_moves(search, parent, pass, promise);
+        else if (pass != search->setup.budget)
+            propose_swaps(search, parent, pass);
+    }
+}
+
+void propose_budgets(Search *search, const Candidate *parent) {
+    if (search->setup.budget && parent->moved != search->setup.budget &&
+        g_hash_table_add(search->budgeted, (void *)parent))
+        propose_pass_moves(search, parent, search->setup.budget, hope(parent));
+}
+
+// The best of `parent`'s children that moved `pass` and were built; may be NULL.
+static const Candidate *best_child(const Search *search, const Candidate *parent,
+                                   const Pass *pass) {
+    const Candidate *best = NULL;
+    FOR_EACH_IN (Candidate, child, search->candidates) {
+        if (child->parent == parent && child->moved == pass && child->state > CANDIDATE_REJECTED &&
+            (!best || rank(child) > rank(best)))
+            best = child;
+    }
+    return best;
+}
+
+void propose_pairs(Search *search, const Candidate *original) {
+    const Pass *budget = search->setup.budget;
+    FOR_EACH_IN (const Pass, pass, search->passes) {
+        const Candidate *alone = pass == budget ? NULL : best_child(search, original, pass);
+        if (!alone)
+            continue;
+        FOR_EACH_IN (const Pass, other, search->passes) {
+            if (other == pass || other == budget || !is_offered(alone, other))
+                continue;
+            const Candidate *other_alone = best_child(search, original, other);
+            if (!other_alone) {
+                // The first pass has made room for it.
+                propose_pass_moves(search, alone, other, hope(alone));
+                continue;
+            }
+            Plan *plan = propose_child(search, alone, other, hope(alone) * hope(other_alone))->plan;
+            copy_steps(plan, alone, other, WHOLE_STEP, 0);
+            copy_steps(plan, other_alone, other, WHOLE_STEP, 0);
+        }
+        propose_budgets(search, alone);
+    }
+}
+
+// Where two clash the better one wins.
+unsigned propose_combinations(Search *search, const Candidate *parent, unsigned known) {
+    g_autoptr(GPtrArray) list = ranked(search);
+    g_autoptr(GPtrArray) gains = g_ptr_array_new();
+    FOR_EACH_IN (Candidate, child, list)
+        if (child->parent == parent && child->moved && rank(child) >= rank(parent) * LEAST_GAIN)
+            g_ptr_array_add(gains, child);
+    g_autoptr(GArray) steps = g_array_new(false, false, sizeof(Step));
+    unsigned inherited = parent->plan->steps->len;
+    double promise = 0;
+    for (unsigned i = 0; gains->len > known && i < gains->len; i++) {
+        const Candidate *child = gains->pdata[i];
+        promise = MAX(promise * LEAST_GAIN, rank(child) * LEAST_GAIN);
+        g_array_prepend_vals(steps, &g_array_index(child->plan->steps, Step, inherited),
+                             child->plan->steps->len - inherited);
+        if (i)
+            g_array_append_vals(propose_child(search, parent, NULL, promise)->plan->steps, steps->data, steps->len);
+    }
+    return gains->len;
+}

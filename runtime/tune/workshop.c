@@ -1,0 +1,173 @@
+// An order goes through the queue twice: to be rewritten, after which the estimator can rank it, and
+// to be assembled.
+#include "runtime/tune/workshop.h"
+
+#include <math.h>
+
+#include "engine/gpus.h"
+#include "ir/print.h"
+#include "runtime/tune/runnable.h"
+
+// A plan is rewritten before its like are assembled, since it may turn out better than they.
+#define BENEFIT_OF_DOUBT 1.05
+// The estimator ranks better than it measures, so its ratios are damped.
+#define TRUST_IN_ESTIMATE 0.5
+
+struct Workshop {
+    WorkshopSetup setup;
+    GAsyncQueue *finished;
+    unsigned serials;
+    GMutex lock;        // for the rest
+    GThreadPool *pool;  // NULL once it is closed
+    GHashTable *builds; // a digest of the text -> Build
+};
+
+void order_free(Order *order) {
+    if (!order)
+        return;
+    plan_free(order->applied);
+    g_clear_pointer(&order->remarks, g_array_unref);
+    g_free(order->fault);
+    outcome_free(order->outcome);
+    g_free(order);
+}
+
+static void build_free(void *data) {
+    Build *build = data;
+    g_bytes_unref(build->cubin);
+    g_bytes_unref(build->code);
+    g_free(build->trouble);
+    g_slist_free(build->waiting);
+    g_free(build);
+}
+
+static int by_promise(const void *left, const void *right, void *data G_GNUC_UNUSED) {
+    const Order *a = left, *b = right;
+    return a->promise != b->promise ? (a->promise < b->promise) - (a->promise > b->promise)
+                                    : (a->serial > b->serial) - (a->serial < b->serial);
+}
+
+static void enqueue(Workshop *workshop, Order *order) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workshop->lock);
+    if (workshop->pool)
+        g_thread_pool_push(workshop->pool, order, NULL);
+    else
+        order_free(order);
+}
+
+static void find_build(Workshop *workshop, Order *order) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    ir_print_function(text, order->outcome->rewritten, PRINT_WITHOUT_DEBUG_INFO);
+    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_MD5, text->str, -1);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workshop->lock);
+    order->build = g_hash_table_lookup(workshop->builds, key);
+    order->owns_build = !order->build;
+    if (order->owns_build)
+        g_hash_table_insert(workshop->builds, g_steal_pointer(&key), order->build = g_new0(Build, 1));
+}
+
+static void rewrite(Workshop *workshop, Order *order) {
+    const WorkshopSetup *setup = &workshop->setup;
+    const Outcome *outcome = order->outcome =
+        optimise_function(setup->kernel, order->candidate->plan, &setup->optimise);
+    order->applied = plan_copy(outcome->plan);
+    order->remarks = g_array_append_vals(g_array_new(false, false, sizeof(Remark)),
+                                         outcome->remarks->data, outcome->remarks->len);
+    order->fault = g_strdup(outcome->fault);
+    order->cycles = outcome->cycles;
+    order->promise = order->candidate->promise;
+    if (order->cycles > 0 && order->parent_cycles > 0)
+        order->promise *= pow(order->parent_cycles / order->cycles, TRUST_IN_ESTIMATE);
+    if (outcome->rewritten)
+        find_build(workshop, order);
+}
+
+static void assemble(const WorkshopSetup *setup, const Outcome *outcome, Build *build) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) versions = g_ptr_array_new();
+    g_ptr_array_add(versions, outcome->rewritten);
+    g_autoptr(GPtrArray) assays = assay_finish(assay_start(setup->ptxas, setup->arch, versions), &error);
+    const Assay *assay = assays ? assays->pdata[0] : NULL;
+    Reason reason = assay ? vet_assay(outcome, gpus_number(setup->arch), setup->original, assay, false) : LEGAL;
+    if (assay && !reason) {
+        build->code = g_bytes_ref(assay->code);
+        build->cubin = runnable_needs_whole_module(setup->kernel)
+                           ? runnable_build(setup->ptxas, outcome->rewritten, false, &error)
+                           : g_bytes_ref(assay->cubin);
+    }
+    build->trouble = error ? g_strdup(error->message) : NULL;
+    build->state = build->cubin                              ? CANDIDATE_UNTRIED
+                   : error || reason == REASON_UNKNOWN_FUSION ? CANDIDATE_REJECTED
+                                                              : CANDIDATE_OVERSIZED;
+}
+
+// As in a build, a plan that would narrow the legal launches is tried again under a register cap.
+static void assemble_order(const WorkshopSetup *setup, const Order *order) {
+    assemble(setup, order->outcome, order->build);
+    if (order->build->state != CANDIDATE_OVERSIZED)
+        return;
+    OptimiseOptions options = setup->optimise;
+    options.cap_registers = true;
+    g_autoptr(Outcome) capped = optimise_function(setup->kernel, order->applied, &options);
+    if (capped->rewritten &&
+        capped->rewritten->added_max_registers != order->outcome->rewritten->added_max_registers)
+        assemble(setup, capped, order->build);
+}
+
+static void work(void *data, void *user) {
+    Order *order = data;
+    Workshop *workshop = user;
+    if (order->outcome) {
+        assemble_order(&workshop->setup, order);
+    } else {
+        rewrite(workshop, order);
+        if (order->owns_build) {
+            enqueue(workshop, order);
+            return;
+        }
+        order->promise = INFINITY; // it costs the GPU nothing
+    }
+    g_clear_pointer(&order->outcome, outcome_free);
+    g_async_queue_push_sorted(workshop->finished, order, by_promise, NULL);
+}
+
+Workshop *workshop_new(const WorkshopSetup *setup) {
+    Workshop *workshop = g_new(Workshop, 1);
+    *workshop = (Workshop){.setup = *setup,
+                           .finished = g_async_queue_new_full((GDestroyNotify)order_free),
+                           .builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, build_free)};
+    workshop->pool = g_thread_pool_new_full(work, workshop, (GDestroyNotify)order_free, (int)setup->threads, false, NULL);
+    g_thread_pool_set_sort_function(workshop->pool, by_promise, NULL);
+    return workshop;
+}
+
+void workshop_close(Workshop *workshop) {
+    g_mutex_lock(&workshop->lock);
+    GThreadPool *pool = g_steal_pointer(&workshop->pool);
+    g_mutex_unlock(&workshop->lock);
+    if (pool)
+        g_thread_pool_free(pool, true, true);
+}
+
+void workshop_free(Workshop *workshop) {
+    if (!workshop)
+        return;
+    workshop_close(workshop);
+    g_async_queue_unref(workshop->finished);
+    g_hash_table_unref(workshop->builds);
+    g_mutex_clear(&workshop->lock);
+    g_free(workshop);
+}
+
+void workshop_order(Workshop *workshop, Candidate *candidate) {
+    Order *order = g_new(Order, 1);
+    *order = (Order){.candidate = candidate,
+                     .promise = candidate->promise * BENEFIT_OF_DOUBT,
+                     .parent_cycles = candidate->parent ? candidate->parent->cycles : 0,
+                     .serial = workshop->serials++};
+    enqueue(workshop, order);
+}
+
+Order *workshop_take(Workshop *workshop, double seconds) {
+    return g_async_queue_timeout_pop(workshop->finished, (guint64)(seconds * G_USEC_PER_SEC));
+}
