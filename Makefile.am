@@ -24,6 +24,7 @@ include passes/local.mk
 include toolchain/local.mk
 include engine/local.mk
 include runtime/local.mk
+include runtime/jit/local.mk
 include cli/local.mk
 include include/local.mk
 include tests/local.mk

@@ -15,7 +15,7 @@ LT_INIT([disable-static])
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.72 jansson >= 2.13])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
-AC_SEARCH_LIBS([__cxa_demangle], [stdc++], [],
+AC_CHECK_LIB([stdc++], [__cxa_demangle], [DEPS_LIBS="$DEPS_LIBS -lstdc++"],
   [AC_MSG_ERROR([libstdc++ is needed to demangle names; install g++])])
 
 AC_ARG_WITH([cuda], [AS_HELP_STRING([--with-cuda=DIR],

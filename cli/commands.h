@@ -17,11 +17,13 @@ typedef enum {
 // Name and summary (NULL hides it; "_" is typed as "-").
 // `ptxopt NAME ...` calls command_NAME with NAME as argv[0].
 #define COMMANDS(X)                                                                                \
+    X(run, "run a program, and rewrite the code that it compiles as it runs")                      \
     X(explain, "say what slows each kernel, what was done and what was refused")                   \
     X(check, "compare two PTX files on the GPU: the same results? how much faster?")               \
     X(tune, "search on the GPU for the fastest plans, and write a tuning file")                    \
     X(profile, "count how often warps skip, enter or diverge at each branch")                      \
     X(capture, "keep a program's launches for later")                                              \
+    X(jit_worker, NULL)                                                                            \
     X(replay_worker, NULL)
 
 #define DECLARE_COMMAND(name, summary) int command_##name(int argc, char **argv);

@@ -7,10 +7,12 @@ libcli_la_SOURCES = \
 	cli/explain/explain.c cli/explain/explain.h \
 	cli/explain/explain_facts.c \
 	cli/explain/explain_text.c \
+	cli/launcher/jit_worker.c \
 	cli/launcher/launcher.c cli/launcher/launcher.h \
 	cli/launcher/stand_ins.c \
 	cli/profile.c \
 	cli/rewrite.c \
+	cli/run.c cli/run.h \
 	cli/shared/arguments.c \
 	cli/shared/dot.c \
 	cli/shared/output.c \

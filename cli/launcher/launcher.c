@@ -88,6 +88,12 @@ static void add_quoted(GString *line, char *const *words, int count) {
     }
 }
 
+void launcher_add_options(char *const *words, int count) {
+    g_autoptr(GString) options = g_string_new(g_getenv(OPTIONS_VARIABLE));
+    add_quoted(options, words, count);
+    g_setenv(OPTIONS_VARIABLE, options->str, true);
+}
+
 static void set_variable(DryRun *run, const char *name, const char *value) {
     run->environment = g_environ_setenv(run->environment, name, value, true);
 }
@@ -271,10 +277,8 @@ static Status launch(const Request *request, Tool tool, char **command, char **c
                      : !redirect_clang(run, clang_ptxas, words, &error))
         return cli_fail(error);
     if (sources_ask_occupancy(run) || (tool == CLANG && clang_headers_ask_occupancy(compiler))) {
-        g_autofree char *options =
-            g_strconcat(g_getenv(OPTIONS_VARIABLE), " --asks-occupancy", NULL);
-        g_setenv(OPTIONS_VARIABLE, options, true);
-        set_variable(run, OPTIONS_VARIABLE, options);
+        launcher_add_options((char *[]){"--asks-occupancy"}, 1);
+        set_variable(run, OPTIONS_VARIABLE, g_getenv(OPTIONS_VARIABLE));
     }
     separate_cache(run, request);
     g_autofree char *id = g_strdup_printf("%d", getpid());
@@ -284,9 +288,7 @@ static Status launch(const Request *request, Tool tool, char **command, char **c
 }
 
 int launch_compiler(char **argv, int compiler) {
-    g_autoptr(GString) options = g_string_new(g_getenv(OPTIONS_VARIABLE));
-    add_quoted(options, argv + 1, compiler - 1);
-    g_setenv(OPTIONS_VARIABLE, options->str, true);
+    launcher_add_options(argv + 1, compiler - 1);
     char **command = argv + compiler;
     if (tool_named(*command) == PTXAS)
         return stand_in_for_ptxas(command, strchr(*command, '/') ? *command : NULL);

@@ -22,6 +22,13 @@ int stand_in_for_cicc(char **argv);
 // `real` may be NULL.
 int stand_in_for_ptxas(char **argv, const char *real);
 
+// NULL if the file is to stay as it is. PTX that cannot be read never stops a build: it is for
+// ptxas to judge. `label` names the file in messages, and `assemblers` holds at least one Ptxas.
+GString *launcher_rewrite_file(Request *request, const char *path, const char *label,
+                               const GPtrArray *assemblers);
+
+// Quotes `words` and adds them to OPTIONS_VARIABLE, which is set afterwards even if there are none.
+void launcher_add_options(char *const *words, int count);
 // Parses OPTIONS_VARIABLE.
 Status launcher_request(Request *request);
 // Changes whenever the program, its options or its tuning files do; for the keys of caches.

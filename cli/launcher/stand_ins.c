@@ -10,6 +10,7 @@
 #include "engine/formats/stored.h"
 #include "ir/print.h"
 #include "parser/parse.h"
+#include "runtime/jit/protocol.h"
 #include "toolchain/dry_run.h"
 #include "toolchain/locate.h"
 #include "toolchain/occupancy_queries.h"
@@ -64,10 +65,8 @@ static GString *common_rewrite(const Request *request, const Job *job,
     return text;
 }
 
-// NULL if the file is to stay as it is. PTX that cannot be read never stops a build: it is for
-// ptxas to judge. `label` names the file in messages.
-static GString *rewrite_file(Request *request, const char *path, const char *label,
-                             const GPtrArray *assemblers) {
+GString *launcher_rewrite_file(Request *request, const char *path, const char *label,
+                               const GPtrArray *assemblers) {
     g_autoptr(GError) error = NULL;
     g_auto(Job) job = {0};
     gint64 start = g_get_monotonic_time();
@@ -221,7 +220,7 @@ int stand_in_for_cicc(char **argv) {
     // The preprocessed source comes just before "-o".
     options->asks_occupancy |= file_asks_occupancy(argv[output_index - 2]);
     g_autofree char *label = label_for(argv, output);
-    g_autoptr(GString) text = rewrite_file(&request, original, label, assemblers);
+    g_autoptr(GString) text = launcher_rewrite_file(&request, original, label, assemblers);
     bool written = text ? cli_write(output, text->str, text->len, &error)
                         : copy_file(original, output, &error);
     return written ? STATUS_DONE : cli_fail(error);
@@ -253,6 +252,9 @@ int stand_in_for_ptxas(char **argv, const char *real) {
         return cli_fail(error);
     g_auto(PtxasCommand) command = ptxas_command_read(program, argv + 1);
     char **words = command.words;
+    // Under `ptxopt run` and `tune`, Triton's code is seen to from inside the real ptxas.
+    if (g_str_has_suffix(argv[0], "ptxopt-ptxas") && g_getenv(JIT_PROGRAM_VARIABLE))
+        return launcher_exec(words, NULL);
     if (step_has(words, "--version") || step_has(words, "-V")) {
         // Triton keys its cache by this text.
         g_autofree char *fingerprint = launcher_fingerprint(&request);
@@ -268,7 +270,7 @@ int stand_in_for_ptxas(char **argv, const char *real) {
     const char *input = words[command.input];
     request.settings->options.no_jit |= !in_place;
     g_autoptr(GString) text = command.input_count == 1 && command.optimises
-                                  ? rewrite_file(&request, input, input, assemblers)
+                                  ? launcher_rewrite_file(&request, input, input, assemblers)
                                   : NULL;
     if (text) {
         char *rewritten = in_place ? g_strdup(input) : new_memory_file(&error);
