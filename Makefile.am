@@ -28,6 +28,7 @@ include runtime/jit/local.mk
 include cli/local.mk
 include include/local.mk
 include tests/local.mk
+include tests/jit/local.mk
 include examples/local.mk
 include scripts/local.mk
 include docs/local.mk

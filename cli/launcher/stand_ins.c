@@ -253,7 +253,7 @@ int stand_in_for_ptxas(char **argv, const char *real) {
     g_auto(PtxasCommand) command = ptxas_command_read(program, argv + 1);
     char **words = command.words;
     // Under `ptxopt run` and `tune`, Triton's code is seen to from inside the real ptxas.
-    if (g_str_has_suffix(argv[0], "ptxopt-ptxas") && g_getenv(JIT_PROGRAM_VARIABLE))
+    if (g_getenv(JIT_CACHE_VARIABLE) && jit_is_triton_command((int)g_strv_length(words), words))
         return launcher_exec(words, NULL);
     if (step_has(words, "--version") || step_has(words, "-V")) {
         // Triton keys its cache by this text.

@@ -19,6 +19,7 @@ libptxopt_audit_la_SOURCES = \
 	runtime/jit/audit/nvrtc.c \
 	runtime/jit/audit/setup.c runtime/jit/audit/setup.h \
 	runtime/jit/audit/triton.c \
+	runtime/jit/audit/words.c runtime/jit/audit/words.h \
 	runtime/jit/audit/worker.c runtime/jit/audit/worker.h \
 	toolchain/write_all.c
 libptxopt_audit_la_CFLAGS = $(AM_CFLAGS)

@@ -1,6 +1,9 @@
 // What passes between `ptxopt run`, the audit library in the user's processes, and the workers that
-// the library starts. The library is idle unless the first two variables are set.
+// the library starts. The library is idle unless the first two variables have values.
 #pragma once
+
+#include <stdbool.h>
+#include <string.h>
 
 #define JIT_PROGRAM_VARIABLE "PTXOPT_JIT_PROGRAM" // ptxopt itself
 #define JIT_CACHE_VARIABLE "PTXOPT_JIT_CACHE"     // its last component is the tag for cache keys
@@ -23,3 +26,13 @@
 #define JIT_NVJITLINK "nvJitLink"
 #define JIT_TRITON "Triton"
 enum { JIT_CUBIN_FILE = 3 };
+
+// Triton's ptxas commands end with "X.ptx -o X.ptx.o". Others, such as nvcc's, feed caches and
+// builds that are not kept apart, so the audit library leaves them alone.
+static inline bool jit_is_triton_command(int argc, char *const *argv) {
+    if (argc < 4 || strcmp(argv[argc - 2], "-o") != 0)
+        return false;
+    size_t length = strlen(argv[argc - 3]);
+    const char *output = argv[argc - 1];
+    return strncmp(output, argv[argc - 3], length) == 0 && strcmp(output + length, ".o") == 0;
+}

@@ -8,6 +8,7 @@
 #include "runtime/jit/audit/compilers.h"
 #include "runtime/jit/audit/messages.h"
 #include "runtime/jit/audit/setup.h"
+#include "runtime/jit/audit/words.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -43,8 +44,9 @@ static Compiler *compiler_in(const struct link_map *library) {
 
 // A compiler's calls to itself are left alone.
 EXPORTED unsigned la_objopen(struct link_map *library, Lmid_t space, uintptr_t *cookie) {
-    (void)space;
     (void)cookie;
+    if (space != LM_ID_BASE)
+        return 0;
     return compiler_in(library) ? LA_FLG_BINDTO : LA_FLG_BINDFROM;
 }
 
@@ -75,7 +77,7 @@ EXPORTED uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *us
     (void)user;
     (void)flags;
     struct link_map *library = (struct link_map *)*definer;
-    Compiler *compiler = strstr(name, "nv") ? compiler_in(library) : NULL;
+    Compiler *compiler = compiler_in(library);
     Hook *hook = compiler ? hook_for(compiler, name) : NULL;
     if (!hook)
         return symbol->st_value;
@@ -95,8 +97,12 @@ EXPORTED uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *us
 
 Function compiler_function(Compiler *compiler, int index) {
     Hook *hook = &compiler->hooks[index];
-    // This lookup is audited like any other, which fills in the hook.
-    if (!hook->real)
-        (void)dlsym(compiler->library, hook->name);
+    void *library =
+        hook->real ? NULL : dlmopen(LM_ID_BASE, compiler->library->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    if (library) {
+        // This lookup is audited like any other, which fills in the hook.
+        (void)dlsym(library, hook->name);
+        dlclose(library);
+    }
     return hook->real;
 }

@@ -109,7 +109,8 @@ int job_ptx_size(Getter getter, void *handle, size_t *size) {
     Job *job = job_for(handle);
     if (job && read_anew(getter, handle, &job->ptx) && *job->ptx.original.data) {
         const Question question = question_about(getter, job->ptx.original, (Bytes){0});
-        Bytes rewritten = setup.rewrites ? worker_ask(&question) : (Bytes){0};
+        bool has_code = strstr(question.ptx.data, ".entry") || strstr(question.ptx.data, ".func");
+        Bytes rewritten = setup.rewrites && has_code ? worker_ask(&question) : (Bytes){0};
         char *marked = NULL;
         int length = asprintf(&marked, "%s\n%s",
                               rewritten.size ? rewritten.data : question.ptx.data, setup.mark);

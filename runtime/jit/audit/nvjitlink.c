@@ -5,6 +5,7 @@
 
 #include "runtime/jit/audit/jobs.h"
 #include "runtime/jit/audit/setup.h"
+#include "runtime/jit/audit/words.h"
 #include "runtime/jit/audit/worker.h"
 #include "runtime/jit/protocol.h"
 
@@ -37,10 +38,8 @@ static bool has_option(const Job *job, const char *wanted) {
 static int create(void **link, uint32_t count, const char **options) {
     int result = REAL(CREATE, create)(link, count, options);
     Job *job = result == SUCCESS ? job_for(*link) : NULL;
-    if (!job || !(job->options = calloc(count + 2, sizeof *job->options)))
+    if (!job || !(job->options = words_copy(options, count)))
         return result;
-    for (uint32_t i = 0; i < count; i++)
-        job->options[i] = strdup(options[i]);
     if (has_option(job, "-lto") && !has_option(job, "-ptx")) {
         job->options[count] = "-ptx";
         if (REAL(CREATE, create)(&job->twin, count + 1, (const char **)job->options) != SUCCESS)

@@ -4,13 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/jit/audit/words.h"
 #include "runtime/jit/protocol.h"
 
 Setup setup;
-
-bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static const char *value_in(char **environment, const char *name_and_equals) {
     for (; *environment; environment++)
@@ -21,19 +18,16 @@ static const char *value_in(char **environment, const char *name_and_equals) {
 
 // Nothing that a worker runs is to be watched in its turn.
 static char **for_workers(char **environment) {
-    size_t count = 0;
-    while (environment[count])
-        count++;
-    char **copy = calloc(count + 1, sizeof *copy);
-    for (char **next = copy; copy && *environment; environment++)
-        if (!starts_with(*environment, JIT_PROGRAM_VARIABLE "=") && (*next = strdup(*environment)))
-            next++;
+    char **copy = words_copy((const char *const *)environment, words_count(environment));
+    for (char **variable = copy; variable && *variable; variable++)
+        if (starts_with(*variable, JIT_PROGRAM_VARIABLE "="))
+            (*variable)[strlen(JIT_PROGRAM_VARIABLE "=")] = '\0';
     return copy;
 }
 
 bool setup_read(char **environment) {
     const char *program = value_in(environment, JIT_PROGRAM_VARIABLE "=");
-    char **copy = program ? for_workers(environment) : NULL;
+    char **copy = program && *program ? for_workers(environment) : NULL;
     setup.cache = copy ? value_in(copy, JIT_CACHE_VARIABLE "=") : NULL;
     if (!setup.cache || asprintf(&setup.mark, "// Through %s\n", basename(setup.cache)) < 0)
         return false;

@@ -17,4 +17,3 @@ extern Setup setup;
 
 // False if the library is to stay idle.
 bool setup_read(char **environment);
-bool starts_with(const char *text, const char *prefix);

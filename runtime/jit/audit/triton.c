@@ -10,22 +10,13 @@
 #include "runtime/jit/audit/compilers.h"
 #include "runtime/jit/audit/messages.h"
 #include "runtime/jit/audit/setup.h"
+#include "runtime/jit/audit/words.h"
 #include "runtime/jit/audit/worker.h"
 #include "runtime/jit/protocol.h"
 #include "toolchain/write_all.h"
 
 static Question question;
 static char *output_to_record;
-
-// Triton's commands end with "X.ptx -o X.ptx.o". Others, such as nvcc's, feed caches and builds
-// that are not kept apart.
-static bool is_from_triton(int argc, char **argv) {
-    if (argc < 4 || strcmp(argv[argc - 2], "-o") != 0)
-        return false;
-    const char *input = argv[argc - 3];
-    const char *output = argv[argc - 1];
-    return starts_with(output, input) && strcmp(output + strlen(input), ".o") == 0;
-}
 
 // Starts again on the rewritten text. Returns if there is none.
 static void rewrite(char **argv, char **input) {
@@ -52,14 +43,18 @@ void triton_start(int argc, char **argv) {
     // Triton keys its cache by this text.
     if (strcmp(argv[1], "--version") == 0)
         write_all(STDOUT_FILENO, setup.mark, strlen(setup.mark), SIGPIPE);
-    if (!is_from_triton(argc, argv))
+    if (!jit_is_triton_command(argc, argv))
         return;
     messages_use_relay();
-    question = (Question){JIT_TRITON, self, argv + 1, bytes_of_path(argv[argc - 3]), {0}};
+    // ptxas cuts up its arguments as it reads them.
+    char **options = words_copy((const char *const *)argv + 1, (size_t)argc - 1);
+    if (!options)
+        return;
+    question = (Question){JIT_TRITON, self, options, bytes_of_path(argv[argc - 3]), {0}};
     if (setup.rewrites)
         rewrite(argv, &argv[argc - 3]);
     else
-        output_to_record = argv[argc - 1];
+        output_to_record = options[argc - 2];
 }
 
 void triton_finish(void) {

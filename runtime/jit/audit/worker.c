@@ -10,6 +10,7 @@
 
 #include "runtime/jit/audit/messages.h"
 #include "runtime/jit/audit/setup.h"
+#include "runtime/jit/audit/words.h"
 #include "runtime/jit/protocol.h"
 
 enum { FILE_COUNT = JIT_CUBIN_FILE + 1 };
@@ -17,9 +18,7 @@ enum { FILE_COUNT = JIT_CUBIN_FILE + 1 };
 
 static const char **command_for(const Question *question) {
     const char *const first[] = {setup.program, JIT_WORKER, question->compiler, question->path};
-    size_t count = 0;
-    while (question->options && question->options[count])
-        count++;
+    size_t count = words_count(question->options);
     const char **command = calloc(1, sizeof first + (count + 1) * sizeof *command);
     if (!command)
         return NULL;
