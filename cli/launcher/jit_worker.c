@@ -13,7 +13,7 @@
 typedef struct {
     const char *compiler; // JIT_TRITON and so on
     const char *path;
-    char **options;
+    char **options; // of Triton's ptxas, or of the link that the PTX is entering
     GBytes *ptx;
     GBytes *cubin; // empty if the PTX is yet to be assembled
 } Task;
@@ -117,29 +117,23 @@ static GBytes *assemble_alike(const Task *task, const Ptxas *ptxas, GBytes *rewr
     return NULL;
 }
 
-static Status read_request(Request *request, const char *cache) {
+static Status rewrite(const Task *task, const char *cache) {
     const char *directory = g_getenv(JIT_DIRECTORY_VARIABLE);
     if (directory && chdir(directory) != 0)
         return cli_error("cannot enter %s: %s", directory, g_strerror(errno));
     g_setenv(OPTIONS_VARIABLE, g_getenv(JIT_OPTIONS_VARIABLE), true);
-    Status status = launcher_request(request);
+    g_auto(Request) request = {0};
+    Status status = launcher_request(&request);
     if (status != STATUS_DONE)
         return status;
-    g_autofree char *tag = launcher_fingerprint(request);
+    g_autofree char *tag = launcher_fingerprint(&request);
     if (!g_str_has_suffix(cache, tag))
         return cli_error("ptxopt, a tuning file or a profile has changed since the program began");
-    return STATUS_DONE;
-}
 
-static Status rewrite(const Task *task, const char *cache) {
-    g_auto(Request) request = {0};
-    Status status = read_request(&request, cache);
-    if (status != STATUS_DONE)
-        return status;
     g_auto(PtxasCommand) command = assembler_for(task, request.arguments.ptxas);
     bool is_assembled = g_bytes_get_size(task->cubin) != 0;
-    request.settings->options.no_jit |=
-        is_assembled || strcmp(task->compiler, JIT_TRITON) == 0 || *task->options;
+    // Only PTX that comes with neither a cubin nor an assembler's options may reach a driver.
+    request.settings->options.no_jit |= is_assembled || *task->options;
     g_autoptr(GPtrArray) assemblers = g_ptr_array_new();
     g_ptr_array_add(assemblers, command.ptxas);
     GString *text = command.optimises ? launcher_rewrite_file(&request, "/proc/self/fd/0",

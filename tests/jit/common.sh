@@ -3,6 +3,7 @@
 . "$(dirname "$0")/../runtime/common.sh"
 here=$top/tests/jit
 export PTXOPT_CACHE_DIR="$PWD/it's a: cache"
+# shellcheck disable=SC2034 # for the tests
 REWRITTEN='remark: the program gets the rewritten code'
 
 has_modules() {

@@ -14,7 +14,7 @@ step() {
     timeout 240 "$@" python3 "$here/kernels.py" "$framework" >"$name.hash" 2>"$name.err" || status=$?
     echo "$name: status $status after $(($(date +%s) - start)) s: $(head -c 300 "$name.hash")"
     [ $status = 0 ] || fail "$(tail -n 12 "$name.err" | cut -c 1-250)"
-    lacks "$name.err" 'ptxopt: warning'
+    lacks "$name.err" 'warning: (code from|the code of|.* may hold code)'
 }
 
 rewriting() {

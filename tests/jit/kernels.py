@@ -6,7 +6,7 @@ import sys
 
 import numpy
 
-ROWS, COLUMNS, BLOCK = 8192, 2048, 128
+ROWS, COLUMNS, BLOCK = 8192, 2047, 128
 DATA = numpy.random.default_rng(1).integers(-99, 99, (COLUMNS, ROWS)).astype(numpy.float32) / 7
 EXPECTED = numpy.maximum(DATA, 0).sum(0, dtype=numpy.float64)
 

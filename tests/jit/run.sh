@@ -6,6 +6,7 @@
 succeeds_silently recording true
 [ ! -e "$PTXOPT_CACHE_DIR" ] || fail "recording made a cache with nothing compiled"
 
+# shellcheck disable=SC2016 # for that shell to expand
 echo given | exits 7 ptxopt run -- sh -c 'cat; echo "$1" >&2; exit 7' - "it's said"
 has out '^given$'
 [ "$(cat err)" = "it's said" ] || fail "standard error has $(cat err)"
