@@ -24,9 +24,11 @@ include passes/local.mk
 include toolchain/local.mk
 include engine/local.mk
 include runtime/local.mk
+include runtime/jit/local.mk
 include cli/local.mk
 include include/local.mk
 include tests/local.mk
+include tests/jit/local.mk
 include examples/local.mk
 include scripts/local.mk
 include docs/local.mk
