@@ -5,15 +5,19 @@ librewriter_la_SOURCES += \
 	passes/cost/estimate.c passes/cost/estimate.h \
 	passes/cost/forecast.c passes/cost/forecast.h \
 	passes/cost/machine.c passes/cost/machine.h \
+	passes/cost/neighbours.c passes/cost/neighbours.h \
 	passes/cost/occupancy.c passes/cost/occupancy.h \
 	passes/cost/scenario.c passes/cost/scenario.h \
 	passes/cost/script.c passes/cost/script.h \
 	passes/cost/sketch.c passes/cost/sketch.h \
+	passes/cost/timing.c passes/cost/timing.h \
 	passes/fold_addresses.c \
 	passes/framework/advice.c passes/framework/advice.h \
 	passes/framework/ahead.c passes/framework/ahead.h \
 	passes/framework/assume.c passes/framework/assume.h \
+	passes/framework/bench.c passes/framework/bench.h \
 	passes/framework/choose.c passes/framework/choose.h \
+	passes/framework/estimates.c passes/framework/estimates.h \
 	passes/framework/matrix.c passes/framework/matrix.h \
 	passes/framework/optimise.c passes/framework/optimise.h \
 	passes/framework/outcome.c passes/framework/outcome.h \
@@ -34,4 +38,6 @@ librewriter_la_SOURCES += \
 	passes/strip_mma.c \
 	passes/table.c \
 	passes/unroll.c \
-	passes/unswitch.c
+	passes/unswitch.c \
+	passes/cache_hints.c \
+	passes/prefetch_l2.c

@@ -54,6 +54,18 @@ Candidate pass_candidate(const PassContext *context, const Instr *site, int firs
     return candidate;
 }
 
+bool pass_whole_function(const PassContext *context, Instr *site) {
+    const Block *block = context->function->first;
+    while (block && !block->first)
+        block = block->next;
+    if (!block)
+        return false;
+    // Whatever has become of the first instruction.
+    *site = *block->first;
+    site->ordinal = 0;
+    return true;
+}
+
 // Why a legal candidate is left out, or LEGAL.
 static Reason choose(const PassContext *context, const Candidate *candidate) {
     const Step *step = planned_step(context, candidate->site->ordinal);
@@ -174,6 +186,18 @@ unsigned pass_most_registers(const PassContext *context) {
                ? options->most_registers
                : occupancy_register_limit(context->function, context->function->module->sm,
                                           (Resources){.registers = options->base_registers}, false);
+}
+
+// Beside launch bounds, ptxas keeps to whichever allows fewer registers.
+Reason pass_check_register_budget(const PassContext *context) {
+    const Function *function = context->function;
+    if (function->bounds.max_registers || context->options->build_limits_registers)
+        return REASON_OWN_BUDGET;
+    // With separate compilation, the budget would bind a callee for all its callers, or fail the
+    // link if that is in another file.
+    if (context->census.calls)
+        return REASON_OPAQUE;
+    return feature_is_available(function->module, FEATURE_MAXNREG) ? LEGAL : REASON_OLD_PTX;
 }
 
 bool pass_wants_only_gains(const PassContext *context) {
