@@ -60,6 +60,7 @@ Instr *build_instr(const Builder *builder, const char *mnemonic, const Operand *
         instr->location = builder->origin->location;
         instr->offset = builder->origin->offset;
         instr->ordinal = builder->origin->ordinal;
+        instr->version = builder->origin->version;
     }
     return build_insert(builder, instr);
 }

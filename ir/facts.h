@@ -9,10 +9,16 @@ typedef enum {
     FACT_APART,      // two accesses share no byte
     FACT_IN_RANGE,   // the operands of IEEE divisions and roots suit their fast paths
     FACT_NO_FAILURE, // no earlier test of such facts has failed
+    FACT_LAUNCH,     // the launch is of some kind
 } FactKind;
+
+// In ir/launch_facts.h.
+typedef struct LaunchFact LaunchFact;
+typedef struct LaunchVersion LaunchVersion;
 
 typedef struct {
     FactKind kind;
+    const LaunchFact *launch; // of FACT_LAUNCH
     // The rest is for FACT_BRANCH.
     bool taken;
     unsigned block, trip; // in the region that was copied

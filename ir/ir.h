@@ -104,6 +104,7 @@ typedef struct Instr {
     uint16_t effects; // the mnemonic's, and what the operands add
     uint8_t opcode;   // the mnemonic's, or OP_OPAQUE where the operands make it so
     uint8_t flags;    // InstrFlag
+    uint8_t version;  // the one of Function.versions that it runs in, from 1; else 0
 } Instr;
 
 struct Block {
@@ -157,6 +158,7 @@ struct Function {
     GArray *marks;                // Mark, in order
     Block *first, *last;          // the first is the entry, and nothing branches to it
     uint32_t block_limit;
+    const LaunchVersion *versions; // what holds in each copy of the whole kernel; may be NULL
 };
 
 struct Module {

@@ -33,6 +33,7 @@ librewriter_la_SOURCES += \
 	ir/fusion/webs.c ir/fusion/webs.h \
 	ir/instr.c \
 	ir/ir.h \
+	ir/launch_facts.c ir/launch_facts.h \
 	ir/mnemonic.c ir/mnemonic.h \
 	ir/module.c \
 	ir/opcodes.def \

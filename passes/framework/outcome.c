@@ -17,6 +17,7 @@ void outcome_free(Outcome *outcome) {
 void outcome_abandon(Outcome *outcome, Reason reason) {
     g_clear_pointer(&outcome->rewritten, ir_function_free);
     g_array_set_size(outcome->plan->steps, 0);
+    g_array_set_size(outcome->plan->versions, 0);
     for (unsigned i = 0; i < outcome->remarks->len; i++) {
         Remark *remark = &g_array_index(outcome->remarks, Remark, i);
         if (remark->verdict == VERDICT_APPLIED) {

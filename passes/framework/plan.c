@@ -2,24 +2,36 @@
 
 Plan *plan_new(Elsewhere elsewhere) {
     Plan *plan = g_new(Plan, 1);
-    *plan = (Plan){g_array_new(FALSE, FALSE, sizeof(Step)), elsewhere, false};
+    *plan = (Plan){.steps = g_array_new(FALSE, FALSE, sizeof(Step)),
+                   .elsewhere = elsewhere,
+                   .versions = g_array_new(FALSE, FALSE, sizeof(LaunchVersion))};
     return plan;
 }
 
 Plan *plan_copy(const Plan *plan) {
-    Plan *copy = g_new(Plan, 1);
-    *copy = (Plan){g_array_copy(plan->steps), plan->elsewhere, plan->occupancy_is_free};
+    Plan *copy = g_memdup2(plan, sizeof *plan);
+    copy->steps = g_array_copy(plan->steps);
+    copy->versions = g_array_copy(plan->versions);
     return copy;
 }
 
 void plan_free(Plan *plan) {
-    if (plan)
-        g_array_unref(plan->steps);
+    if (!plan)
+        return;
+    g_array_unref(plan->steps);
+    g_array_unref(plan->versions);
     g_free(plan);
 }
 
 void plan_add(Plan *plan, Step step) {
     g_array_append_val(plan->steps, step);
+}
+
+void plan_set_versions(Plan *plan, const Plan *from) {
+    GArray *versions = g_array_copy(from->versions);
+    g_array_unref(plan->versions);
+    plan->versions = versions;
+    plan->versions_fail = from->versions_fail;
 }
 
 bool plan_uses(const Plan *plan, const Pass *pass) {

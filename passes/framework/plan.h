@@ -2,7 +2,7 @@
 // choose through them, so no pass knows who chose.
 #pragma once
 
-#include "ir/ir.h"
+#include "ir/launch_facts.h"
 
 enum { MAX_PARAMETERS = 2, MAX_CHOICES = 12, MAX_PASSES = 24 };
 
@@ -47,6 +47,7 @@ typedef struct {
     uint32_t site; // may be EVERY_SITE
     bool skip;     // do not rewrite here
     int arguments[MAX_PARAMETERS];
+    unsigned version; // the one of the plan's versions that it is for, from 1; 0 for all
 } Step;
 
 // What happens at a site that no step names.
@@ -56,6 +57,10 @@ typedef struct {
     GArray *steps; // Step; the last that matches wins
     Elsewhere elsewhere;
     bool occupancy_is_free; // the program has been watched, and did not ask how many blocks fit
+    // LaunchVersion, in the order in which they are tested. If there are any, specialize-launch
+    // needs no step, and the other steps apply in them and not in the fallback.
+    GArray *versions;
+    bool versions_fail; // their tests never pass; only for timing the fallback
 } Plan;
 
 Plan *plan_new(Elsewhere elsewhere);
@@ -63,6 +68,11 @@ Plan *plan_copy(const Plan *plan);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 void plan_add(Plan *plan, Step step);
+// Gives `plan` the versions of `from` in place of its own.
+void plan_set_versions(Plan *plan, const Plan *from);
+static inline LaunchVersion *plan_version(const Plan *plan, unsigned index) {
+    return &g_array_index(plan->versions, LaunchVersion, index);
+}
 // Whether a step names that pass, or any if it is NULL.
 bool plan_uses(const Plan *plan, const Pass *pass);
 // Whether the argument goes without saying, in files and reports.

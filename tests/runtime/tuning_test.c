@@ -104,9 +104,9 @@ TEST(what_is_recorded_reads_back) {
     g_autoptr(Tuning) tuning = tuning_new();
     tuning_record(tuning, old->functions->pdata[0], "sm_90", plan, "GPU", 1);
     tuning_record(tuning, module->functions->pdata[0], "sm_80", plan, "GPU", 1);
-    plan_add(plan, (Step){pass_named("registers"), 3, false, {128}});
-    plan_add(plan, (Step){pass_named("registers"), 5, false, {128}});
-    plan_add(plan, (Step){pass_named("if-convert"), EVERY_SITE, true, {0}});
+    plan_add(plan, (Step){pass_named("registers"), 3, false, {128}, 0});
+    plan_add(plan, (Step){pass_named("registers"), 5, false, {128}, 0});
+    plan_add(plan, (Step){pass_named("if-convert"), EVERY_SITE, true, {0}, 0});
     tuning_record(tuning, module->functions->pdata[0], "sm_90a", plan, "GPU", 1.5);
 
     g_autofree char *text = tuning_text(tuning);
