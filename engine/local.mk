@@ -4,6 +4,7 @@ librewriter_la_SOURCES += \
 	engine/formats/profile.c engine/formats/profile.h \
 	engine/formats/stored.c engine/formats/stored.h \
 	engine/formats/tuning.c engine/formats/tuning.h \
+	engine/formats/tuning_versions.c engine/formats/tuning_versions.h \
 	engine/gpus.c engine/gpus.h \
 	engine/listing.c engine/listing.h \
 	engine/messages.c engine/messages.h \

@@ -39,6 +39,10 @@ const char *quantity_register(const Quantity *quantity) {
     return quantity->index < AXES ? names[quantity->source][quantity->index] : NULL;
 }
 
+bool quantity_is_testable(const Quantity *quantity, const Function *kernel) {
+    return quantity_register(quantity) || quantity_symbol(quantity, kernel);
+}
+
 static bool is_power_of_two(int64_t number) {
     return number > 0 && number <= GREATEST_POWER && !(number & (number - 1));
 }

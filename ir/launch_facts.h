@@ -51,6 +51,7 @@ bool quantity_equal(const Quantity *a, const Quantity *b);
 const Symbol *quantity_symbol(const Quantity *quantity, const Function *kernel);
 // The special register that holds a size of the block or the grid; NULL for other quantities.
 const char *quantity_register(const Quantity *quantity);
+bool quantity_is_testable(const Quantity *quantity, const Function *kernel); // by either
 
 // Whether its numbers suit its relation and its quantity's width.
 bool launch_fact_is_valid(const LaunchFact *fact);

@@ -15,7 +15,9 @@ librewriter_la_SOURCES += \
 	ir/analysis/invariance.c ir/analysis/invariance.h \
 	ir/analysis/liveness.c ir/analysis/liveness.h \
 	ir/analysis/premises.c ir/analysis/premises.h \
+	ir/analysis/quantities.c ir/analysis/quantities.h \
 	ir/analysis/ranges.c ir/analysis/ranges.h \
+	ir/analysis/roles.c ir/analysis/roles.h \
 	ir/analysis/spread.c ir/analysis/spread.h \
 	ir/analysis/traits.c ir/analysis/traits.h \
 	ir/analysis/uniformity.c ir/analysis/uniformity.h \
@@ -26,6 +28,7 @@ librewriter_la_SOURCES += \
 	ir/facts.h \
 	ir/features.c ir/features.def ir/features.h \
 	ir/function.c \
+	ir/fusion/border.c ir/fusion/border.h \
 	ir/fusion/fence.c ir/fusion/fence.h \
 	ir/fusion/latitude.c ir/fusion/latitude.h \
 	ir/fusion/pins.c ir/fusion/pins.h \
@@ -43,6 +46,7 @@ librewriter_la_SOURCES += \
 	ir/transform/cleanup.c ir/transform/cleanup.h \
 	ir/transform/cloner.c ir/transform/cloner.h \
 	ir/transform/conjunction.c ir/transform/conjunction.h \
+	ir/transform/division.c ir/transform/division.h \
 	ir/transform/guard.c ir/transform/guard.h \
 	ir/transform/lift.c ir/transform/lift.h \
 	ir/transform/pragmas.c ir/transform/pragmas.h \
@@ -50,7 +54,9 @@ librewriter_la_SOURCES += \
 	ir/transform/reasons.def \
 	ir/transform/region.c ir/transform/region.h \
 	ir/transform/rules.c ir/transform/rules.def ir/transform/rules.h \
+	ir/transform/settle.c ir/transform/settle.h \
 	ir/transform/simplify.c ir/transform/simplify.h \
 	ir/transform/slice.c ir/transform/slice.h \
+	ir/transform/substitute.c ir/transform/substitute.h \
 	ir/transform/warp.c ir/transform/warp.h \
 	ir/verify.c ir/verify.h

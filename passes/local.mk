@@ -31,6 +31,7 @@ librewriter_la_SOURCES += \
 	passes/selp_to_guard.c \
 	passes/skip_rare.c \
 	passes/specialize.c \
+	passes/specialize_launch.c \
 	passes/strip_mma.c \
 	passes/table.c \
 	passes/unroll.c \

@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += libruntime.la
 libruntime_la_SOURCES = \
 	runtime/capture/capture.c runtime/capture/capture.h \
+	runtime/tune/versions.c runtime/tune/versions.h \
 	runtime/launch/element.c runtime/launch/element.h \
 	runtime/launch/launch.c runtime/launch/launch.h \
 	runtime/launch/launch_file.c runtime/launch/launch_file.h \

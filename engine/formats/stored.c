@@ -96,9 +96,9 @@ static bool has_format(const StoredFormat *format, json_t *document, GError **er
     json_t *version = json_object_get(document, "version");
     if (g_strcmp0(json_string_value(json_object_get(document, "format")), tag) != 0)
         return stored_fail(error, "not a %s file: \"format\" must be \"%s\"", format->name, tag);
-    if (json_integer_value(version) != format->version)
-        return stored_fail(error, "this ptxopt reads %s files of \"version\" %d only", format->name,
-                           format->version);
+    if (json_integer_value(version) < 1 || json_integer_value(version) > format->version)
+        return stored_fail(error, "this ptxopt reads %s files of \"version\" %s%d only",
+                           format->name, format->version > 1 ? "1 to " : "", format->version);
     return json_is_array(json_object_get(document, format->list)) ||
            stored_fail(error, "\"%s\" must be an array", format->list);
 }

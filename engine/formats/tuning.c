@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "engine/fingerprint.h"
-#include "engine/formats/stored.h"
+#include "engine/formats/tuning_versions.h"
 
-static const StoredFormat format = {"tuning", 1, "kernels"};
+static const StoredFormat format = {"tuning", 2, "kernels"};
 
 typedef struct {
     json_t *json; // as it is written; holds the three strings
@@ -61,6 +61,8 @@ void tuning_free(Tuning *tuning) {
 
 static json_t *step_to_json(const Step *step) {
     json_t *json = json_pack("{ss}", "pass", step->pass->name);
+    if (step->version)
+        json_object_set_new(json, "version", json_integer(step->version));
     if (step->site != EVERY_SITE)
         json_object_set_new(json, "site", json_integer(step->site));
     if (step->skip)
@@ -75,13 +77,15 @@ static json_t *step_to_json(const Step *step) {
 // A well-formed step that this version cannot follow makes the entry stale, not the file wrong.
 static bool read_step(json_t *json, Entry *entry, GError **error) {
     const char *name = NULL;
-    json_int_t site = EVERY_SITE;
+    json_int_t site = EVERY_SITE, version = 0;
     int skip = false;
-    if (!stored_unpack(json, error, "{ss s?I s?b}", "pass", &name, "site", &site, "skip", &skip))
+    if (!stored_unpack(json, error, "{ss s?I s?I s?b}", "pass", &name, "version", &version, "site", &site, "skip", &skip))
         return false;
     if (site < 0 || site > EVERY_SITE)
         return stored_fail(error, "site %" JSON_INTEGER_FORMAT " is out of range", site);
-    Step step = {.pass = pass_named(name), .site = (uint32_t)site, .skip = skip};
+    if (version < 0 || version > entry->plan->versions->len)
+        return stored_fail(error, "a step is for version %" JSON_INTEGER_FORMAT ", which is not among the \"versions\"", version);
+    Step step = {.pass = pass_named(name), .site = (uint32_t)site, .skip = skip, .version = (unsigned)version};
     for (unsigned i = 0; step.pass && i < pass_parameter_count(step.pass); i++) {
         const Parameter *parameter = &step.pass->parameters[i];
         step.arguments[i] = parameter->choices[0];
@@ -109,7 +113,7 @@ static void list_unknown_step_keys(json_t *step, size_t index, GPtrArray *to) {
         return;
     }
     g_autoptr(GStrvBuilder) keys = g_strv_builder_new();
-    g_strv_builder_add_many(keys, "pass", "site", "skip", NULL);
+    g_strv_builder_add_many(keys, "pass", "version", "site", "skip", NULL);
     for (unsigned i = 0; pass && i < pass_parameter_count(pass); i++)
         g_strv_builder_add(keys, pass->parameters[i].name);
     g_auto(GStrv) known = g_strv_builder_end(keys);
@@ -118,7 +122,7 @@ static void list_unknown_step_keys(json_t *step, size_t index, GPtrArray *to) {
 
 static GPtrArray *unknown_keys_of(json_t *entry) {
     static const char *const known[] = {
-        "name", "code", "arch", "device", "speedup", "occupancy_is_free", "plan", NULL};
+        "name", "code", "arch", "device", "speedup", "occupancy_is_free", "versions", "plan", NULL};
     GPtrArray *keys = g_ptr_array_new_with_free_func(g_free);
     stored_list_unknown_keys(entry, known, "", keys);
     json_t *steps = json_object_get(entry, "plan");
@@ -139,6 +143,8 @@ static bool add_entry(Tuning *tuning, json_t *json, const char *path, GError **e
                       "code", &entry->code, "occupancy_is_free", &is_free, "plan", &steps) &&
         (json_is_array(steps) || stored_fail(error, "\"plan\" must be an array"));
     entry->plan->occupancy_is_free = is_free;
+    json_t *versions = json_object_get(json, "versions");
+    valid = valid && (!versions || tuning_versions_read(versions, entry->plan, &entry->unknown, error));
     for (size_t i = 0; valid && i < json_array_size(steps); i++)
         valid = read_step(json_array_get(steps, i), entry, error);
     if (!valid) {
@@ -255,7 +261,7 @@ const Plan *tuning_plan_for(const Tuning *tuning, const Function *function, cons
         !same_gpu ? g_strdup_printf("is for %s, not %s", entry->arch, gpu)
         : !same_code
             ? g_strdup("is stale, or for another kernel of that name: the code differs")
-            : g_strdup_printf("has a step that this ptxopt does not know, %s", entry->unknown);
+            : g_strdup_printf("has a step or a fact that this ptxopt does not know, %s", entry->unknown);
     *notice = g_strdup_printf("the tuning of %s%s%s %s; using the default plan", function->name,
                               entry->path ? " in " : "", entry->path ? entry->path : "", cause);
     return NULL;
@@ -270,9 +276,9 @@ void tuning_record(Tuning *tuning, const Function *function, const char *arch, c
     for (unsigned i = 0; i < plan->steps->len; i++)
         json_array_append_new(steps, step_to_json(&g_array_index(plan->steps, Step, i)));
     g_autoptr(json_t) json =
-        json_pack("{ss ss ss ss sf so* so}", "name", name, "code", code, "arch", gpu, "device",
+        json_pack("{ss ss ss ss sf so* so* so}", "name", name, "code", code, "arch", gpu, "device",
                   device, "speedup", speedup, "occupancy_is_free",
-                  plan->occupancy_is_free ? json_true() : NULL, "plan", steps);
+                  plan->occupancy_is_free ? json_true() : NULL, "versions", tuning_versions_to_json(plan), "plan", steps);
     add_entry(tuning, json, NULL, NULL);
 }
 
@@ -291,19 +297,34 @@ char *tuning_text(const Tuning *tuning) {
 }
 
 static bool differ_in_site_only(const Step *a, const Step *b) {
-    return a->pass == b->pass && a->skip == b->skip && a->site != EVERY_SITE &&
+    return a->pass == b->pass && a->skip == b->skip && a->version == b->version && a->site != EVERY_SITE &&
            b->site != EVERY_SITE && memcmp(a->arguments, b->arguments, sizeof a->arguments) == 0;
+}
+
+static void describe_versions(GString *text, const Plan *plan) {
+    for (unsigned i = 0; i < plan->versions->len; i++) {
+        const LaunchVersion *version = plan_version(plan, i);
+        g_string_append(text, i ? " [" : plan->versions_fail ? "failing [" : "[");
+        FOR_EACH_LAUNCH_FACT (fact, version) {
+            g_string_append(text, fact == version->facts ? "" : ",");
+            launch_fact_describe(text, fact);
+        }
+        g_string_append_c(text, ']');
+    }
 }
 
 char *tuning_describe_plan(const Plan *plan) {
     unsigned length = plan->steps->len;
-    GString *text = g_string_new(length ? NULL : "the original");
+    GString *text = g_string_new(length || plan->versions->len ? NULL : "the original");
+    describe_versions(text, plan);
     for (unsigned i = 0; i < length; i++) {
         const Step *step = &g_array_index(plan->steps, Step, i);
         bool continues = i && differ_in_site_only(step - 1, step);
         if (!continues)
-            g_string_append_printf(text, "%s%s%s", i ? " " : "", step->skip ? "no-" : "",
+            g_string_append_printf(text, "%s%s%s", text->len ? " " : "", step->skip ? "no-" : "",
                                    step->pass->name);
+        if (!continues && step->version)
+            g_string_append_printf(text, "#%u", step->version);
         if (step->site != EVERY_SITE)
             g_string_append_printf(text, "%c%u", continues ? ',' : '@', step->site);
         if (step->skip || (i + 1 < length && differ_in_site_only(step, step + 1)))

@@ -57,3 +57,10 @@ Comparison condition_swapped(Comparison comparison) {
     return (Comparison){comparison.right, comparison.left, compares[comparison.compare].mirror,
                         comparison.type};
 }
+
+bool condition_is_null_test(const Instr *instr) {
+    Comparison test;
+    return instr->opcode == OP_SETP && condition_of_setp(instr, true, &test) &&
+           (test.compare == COMPARE_EQ || test.compare == COMPARE_NE) &&
+           test.right->kind == OPERAND_INTEGER && !test.right->number;
+}

@@ -18,3 +18,5 @@ bool condition_comparison(const Operand *predicate, bool sense, Comparison *comp
 // Likewise for the result of a setp.
 bool condition_of_setp(const Instr *setp, bool sense, Comparison *comparison);
 Comparison condition_swapped(Comparison comparison);
+// Whether it is a setp that asks only if an integer is 0.
+bool condition_is_null_test(const Instr *instr);

@@ -3,6 +3,7 @@
 #include "ir/analysis/affine.h"
 #include "ir/analysis/alias.h"
 #include "ir/analysis/condition.h"
+#include "ir/analysis/quantities.h"
 #include "ir/special.h"
 
 #include <string.h>
@@ -21,7 +22,11 @@ static Range between(int64_t min, int64_t max, unsigned zeros) {
     bool fits = min >= INT32_MIN && max <= INT32_MAX;
     if (min == max)
         zeros = min ? (unsigned)__builtin_ctzll((uint64_t)min) : MOST_ZEROS;
-    return (Range){NULL, fits ? min : 0, fits ? max : 0, MIN(zeros, MOST_ZEROS), fits};
+    return (Range){NULL, fits ? min : 0, fits ? max : 0, MIN(zeros, MOST_ZEROS), fits, false};
+}
+
+Range range_between(int64_t min, int64_t max, unsigned zeros) {
+    return between(min, max, zeros);
 }
 
 static bool is_number(Range range) {
@@ -88,7 +93,7 @@ static Range multiply(Range a, Range b) {
 static Range unite(Range a, Range b) {
     if (!a.known || !b.known || a.base != b.base)
         return (Range){.zeros = MIN(zeros_of(a), zeros_of(b))};
-    return (Range){a.base, MIN(a.min, b.min), MAX(a.max, b.max), MIN(a.zeros, b.zeros), true};
+    return (Range){a.base, MIN(a.min, b.min), MAX(a.max, b.max), MIN(a.zeros, b.zeros), true, false};
 }
 
 static Range mask(Range a, Range b) {
@@ -184,6 +189,19 @@ static Range minimum(Range a, Range b, Type type) {
     return between(MIN(a.min, b.min), MIN(a.max, b.max), MIN(a.zeros, b.zeros));
 }
 
+// Of the operations that matter only once a version has made constants of their operands.
+static Range evaluate_in_version(const Instr *instr, Range a, Range b) {
+    bool is_ordered = type_is_signed(instr->mnemonic->type) ? is_number(a) && is_number(b)
+                                                            : is_natural(a) && is_natural(b);
+    if (instr->opcode == OP_NOT)
+        return add(multiply(a, between(-1, -1, 0)), between(-1, -1, 0));
+    if (instr->opcode == OP_MAX && is_ordered)
+        return between(MAX(a.min, b.min), MAX(a.max, b.max), MIN(a.zeros, b.zeros));
+    if (instr->opcode == OP_DIV && is_ordered && b.min > 0)
+        return between(MIN(a.min / b.min, a.min / b.max), MAX(a.max / b.min, a.max / b.max), 0);
+    return unknown;
+}
+
 static Range evaluate(const Ranges *ranges, const Instr *instr) {
     enum { MOST_SOURCES = 4 };
     Type type = instr->mnemonic->type;
@@ -231,7 +249,7 @@ static Range evaluate(const Ranges *ranges, const Instr *instr) {
                    ? between(0, in[1].max - 1, 0)
                    : unknown;
     default:
-        return unknown;
+        return instr->version ? evaluate_in_version(instr, in[0], in[1]) : unknown;
     }
 }
 
@@ -344,6 +362,8 @@ Ranges *ranges_new(const Function *function, const Values *values) {
             range = merge_range(ranges, value);
         else if (value->instr && value_is_integer_op(function, value->instr))
             range = evaluate(ranges, value->instr);
+        if (value->instr && value->instr->version)
+            range = reading_narrow(function, ranges, value, range);
         if (value->previous)
             range = unite(range, ranges->by_value[value->previous->id]);
         if (bits < 32 && (range.base || range.min < INT16_MIN || range.max > INT16_MAX))
@@ -359,12 +379,16 @@ void ranges_free(Ranges *ranges) {
     g_free(ranges);
 }
 
-bool ranges_prove_in_bounds(const Ranges *ranges, const Instr *load) {
-    const Operand *address = ir_address(load);
-    int64_t bytes = access_bytes(load);
+Range range_of_address(const Ranges *ranges, const Operand *address) {
     Range range = range_of(ranges, address, 64);
-    if (address->kind == OPERAND_REGISTER)
-        range = add(range, between(address->number, address->number, 0));
+    return address->kind == OPERAND_REGISTER
+               ? add(range, between(address->number, address->number, 0))
+               : range;
+}
+
+bool ranges_prove_in_bounds(const Ranges *ranges, const Instr *load) {
+    int64_t bytes = access_bytes(load);
+    Range range = range_of_address(ranges, ir_address(load));
     return bytes && range.known && range.base && range.base->space == load->mnemonic->space &&
            range.min >= 0 && (uint64_t)(range.max + bytes) <= range.base->bytes &&
            ((int64_t)1 << range.zeros) >= bytes && range.base->align >= bytes;

@@ -1,7 +1,8 @@
 // Bounds and alignment of integers and of offsets from symbols.
 //
 // Only loop exit tests are taken into account, never the branches round a value. A range thus
-// holds even where its instruction is run on a path that would have skipped it.
+// holds even where its instruction is run on a path that would have skipped it. In a version of the
+// kernel, the facts of that version are too.
 #pragma once
 
 #include "ir/analysis/values.h"
@@ -11,7 +12,11 @@ typedef struct {
     int64_t min, max;   // as signed numbers
     unsigned zeros;     // how many low bits are zero; valid even if the bounds are not known
     bool known;
+    bool is_power_of_two; // by a fact of the launch
 } Range;
+
+// Not known, if it does not fit.
+Range range_between(int64_t min, int64_t max, unsigned zeros);
 
 typedef struct Ranges Ranges;
 Ranges *ranges_new(const Function *function, const Values *values);
@@ -19,6 +24,7 @@ void ranges_free(Ranges *ranges);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ranges, ranges_free)
 
 Range range_of(const Ranges *ranges, const Operand *operand, unsigned bits);
+Range range_of_address(const Ranges *ranges, const Operand *address); // with its offset
 // The most trips that a loop can make; 0 if that is not known.
 int64_t ranges_most_trips(const Ranges *ranges, const Loop *loop);
 // Likewise, but a loop that ends on equality is trusted to end. For estimates only.

@@ -11,5 +11,9 @@ typedef struct {
     Operand zero; // made on demand
 } Veil;
 
+// The word of zeros, which is computed at the function's entry.
+Operand veil_zero(Veil *veil);
 // `operand` is a register that `instr` reads.
 void veil_hide(Veil *veil, Instr *instr, Operand *operand);
+// Hides what a register holds, from `instr` on.
+void veil_hide_in_place(Veil *veil, Instr *instr, RegId reg);

@@ -20,7 +20,23 @@ static bool cuts_fragile_stretch(const Region *region) {
     return false;
 }
 
+// A second copy of an inner scope would declare a second variable.
+static bool declares_memory(const Region *kernel) {
+    static const char *const spaces[] = {".shared", ".local", ".global", ".const"};
+    for (unsigned i = 0; i < kernel->count; i++)
+        FOR_EACH_INSTR (instr, kernel->nodes[i]->block)
+            for (size_t s = 0; instr->opcode == OP_DIRECTIVE && s < G_N_ELEMENTS(spaces); s++)
+                if (strstr(instr->mnemonic->text, spaces[s]))
+                    return true;
+    return false;
+}
+
 Reason cloner_legality(const Region *region, Across agreement) {
+    // All threads of a launch run one copy of a kernel from end to end, whatever it holds.
+    if (region->is_kernel && declares_memory(region))
+        return REASON_FROZEN;
+    if (region->is_kernel)
+        return LEGAL;
     unsigned effects = region_effects(region);
     if (effects & EFFECT_OPAQUE)
         return REASON_OPAQUE;
@@ -70,13 +86,20 @@ Version cloner_detach(Function *function, const Region *region) {
 
 Version cloner_copy(Function *function, Version version, Block *after) {
     Version copy = {ARENA_NEW(function->arena, Block *, version.count), version.count};
-    for (unsigned i = 0; i < version.count; i++)
+    g_autoptr(GHashTable) twins = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < version.count; i++) {
         after = copy.blocks[i] = ir_block_new(function, after);
+        g_hash_table_insert(twins, version.blocks[i], after);
+    }
     for (unsigned i = 0; i < version.count; i++) {
         const Block *block = version.blocks[i];
         Block *made = copy.blocks[i];
         made->taken = block->taken;
         made->fallthrough = block->fallthrough;
+        made->table_size = block->table_size;
+        if (block->table)
+            made->table =
+                arena_copy(function->arena, block->table, block->table_size * sizeof(Block *));
         made->rare = block->rare;
         made->unrolled = block->unrolled;
         made->fallback = block->fallback;
@@ -89,12 +112,10 @@ Version cloner_copy(Function *function, Version version, Block *after) {
         }
         FOR_EACH_INSTR (instr, block)
             ir_insert(made, NULL, ir_instr_copy(function, instr));
-        FOR_EACH_SUCCESSOR (edge, made)
-            for (unsigned target = 0; target < version.count; target++)
-                if (*edge == version.blocks[target]) {
-                    *edge = copy.blocks[target];
-                    break;
-                }
+        FOR_EACH_SUCCESSOR (edge, made) {
+            Block *twin = g_hash_table_lookup(twins, *edge);
+            *edge = twin ? twin : *edge;
+        }
     }
     return copy;
 }
@@ -135,6 +156,23 @@ Block *cloner_add_preheader(Function *function, Region *loop) {
     return preheader;
 }
 
+void cloner_unroll_whole(Function *function, const Region *loop, unsigned trips) {
+    Block *head = loop->nodes[0]->block;
+    Version body = cloner_detach(function, loop), last = {0};
+    clear_pragmas(head);
+    for (unsigned trip = 0; trip < trips; trip++) {
+        Version copy = cloner_copy(function, body, trip ? last.blocks[last.count - 1] : head);
+        cloner_redirect(last, head, copy.blocks[0]);
+        head->fallthrough = trip ? head->fallthrough : copy.blocks[0];
+        last = copy;
+    }
+    for (unsigned i = 0; i < last.count; i++) {
+        Block *block = last.blocks[i];
+        if (block->taken == head || block->fallthrough == head)
+            build_jump(block, block->taken == head ? block->fallthrough : block->taken);
+    }
+}
+
 static void dispatch(const Builder *builder, const Fact *facts, unsigned count, Operand holds,
                      bool is_uniform, Block *if_so, Block *otherwise) {
     build_branch(builder, operand_not(holds), is_uniform, otherwise, if_so);
@@ -152,6 +190,27 @@ void cloner_dispatch(const Guard *guard, Block *block, Block *holds, Block *fail
     Builder builder = {guard->analyses->function, block, NULL, guard->origin};
     dispatch(&builder, (const Fact *)guard->facts->data, guard->facts->len, guard->holds,
              guard->is_uniform, holds, fails);
+}
+
+void cloner_version_kernel(Veil *veil, const Region *kernel, Guard *const *guards, unsigned count,
+                           bool fails) {
+    Function *function = veil->function;
+    Version original = cloner_detach(function, kernel);
+    Operand zero = veil_zero(veil);
+    Block *test = function->first;
+    for (unsigned number = 1; number <= count; number++) {
+        Version copy = cloner_copy(function, original, test);
+        for (unsigned i = 0; i < copy.count; i++)
+            FOR_EACH_INSTR (instr, copy.blocks[i])
+                instr->version = (uint8_t)number;
+        Block *next = number < count ? ir_block_new(function, copy.blocks[copy.count - 1])
+                                     : original.blocks[0];
+        guard_build_launch(guards[number - 1], test, zero, fails);
+        cloner_dispatch(guards[number - 1], test, copy.blocks[0], next);
+        test->fallback = true;
+        test = next;
+    }
+    cloner_mark_fallback(original);
 }
 
 static void pass_by_after_failure(Function *function, Fork *fork, Memory *memory) {

@@ -1,9 +1,10 @@
-// Copies of a region, and the branches that choose between them. A region may be a chain, a loop or
-// a nest. Copies share their registers.
+// Copies of a region, and the branches that choose between them. A region may be a chain, a loop, a
+// nest or the whole kernel. Copies share their registers.
 //
 // Only the cloner decides whether threads may part ways at a guard, and only it makes them vote.
 #pragma once
 
+#include "ir/fusion/veil.h"
 #include "ir/transform/guard.h"
 
 // Blocks in the region's order. Edges to the region's old first block are back edges.
@@ -51,6 +52,13 @@ void cloner_close_loop(Version version, const Block *header);
 void cloner_mark_fallback(Version version);
 // Gives the loop a new header, and returns the old one, which is now empty and runs once before it.
 Block *cloner_add_preheader(Function *function, Region *loop);
+
+// Replaces a loop that makes at most `trips` trips by as many copies of its body.
+void cloner_unroll_whole(Function *function, const Region *loop, unsigned trips);
+// Gives the kernel a copy for each guard of launch facts, numbered from 1, which runs if that guard
+// is the first to hold. The kernel's own code becomes the fallback. With `fails`, none ever holds.
+void cloner_version_kernel(Veil *veil, const Region *kernel, Guard *const *guards, unsigned count,
+                           bool fails);
 
 // Ends `block` with the guard's branch.
 void cloner_dispatch(const Guard *guard, Block *block, Block *holds, Block *fails);

@@ -2,6 +2,7 @@
 // It may be false although they all hold, so whoever branches on it needs a fallback.
 #pragma once
 
+#include "ir/launch_facts.h"
 #include "ir/transform/lift.h"
 
 typedef struct {
@@ -27,8 +28,18 @@ Reason guard_add_branch(Guard *guard, unsigned block, bool taken, unsigned trip)
 void guard_add_known_branch(Guard *guard, unsigned block, bool taken, unsigned trip,
                             Operand predicate);
 
+// That the launch is one of this version, whose quantities the kernel must have. The region must be
+// the whole kernel, and `version` must last as long as that.
+void guard_add_launch(Guard *guard, const LaunchVersion *version);
+// Sets `holds` for a guard of such facts, and computes it at the end of `block`. `zero` is one that
+// ptxas does not know, so that it learns nothing from the test. With `fails`, it never holds.
+void guard_build_launch(Guard *guard, Block *block, Operand zero, bool fails);
+
 // Sets `holds`, and keeps what computes it. A guard of one predicate is exact.
 void guard_build(Guard *guard);
+
+// The widest set of threads that agree on how many trips the loop makes.
+Across guard_agreement_on_trips(Analyses *analyses, const Region *loop);
 
 static inline const Fact *guard_fact(const Guard *guard, unsigned index) {
     return &g_array_index(guard->facts, Fact, index);

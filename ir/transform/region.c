@@ -124,6 +124,14 @@ bool region_of_nest(const Cfg *cfg, const Loop *loop, struct obstack *arena, Reg
     return is_workable(region);
 }
 
+Region region_of_kernel(const Cfg *cfg, struct obstack *arena) {
+    const Node **nodes = ARENA_NEW(arena, const Node *, cfg->count);
+    for (unsigned i = 0; i < cfg->count; i++)
+        nodes[i] = &cfg->nodes[i];
+    return (Region){
+        .nodes = nodes, .count = cfg->count, .start = nodes[0]->block->first, .is_kernel = true};
+}
+
 Region region_of_steps(const Chain *chain, unsigned from, unsigned to) {
     Region region = chain->steps[from];
     for (unsigned i = from + 1; i < to; i++) {

@@ -1,7 +1,7 @@
 // The shapes that passes work on.
 //
 // A region is a set of blocks with one entry and no cycle, but for a loop's own back edges and, in
-// a nest, its inner loops. A chain is a region cut into steps at the blocks that every path passes:
+// a nest or the whole kernel, its inner loops. A chain is a region cut into steps at the blocks that every path passes:
 //
 //     s0 -> s1 -> s2        step 0 is s0 and a; step 1 is s1, b and c; step 2 is s2
 //      \a/   \b-c/
@@ -21,6 +21,7 @@ typedef struct {
     const Loop *loop; // if it is a whole loop
     Block *join;      // of steps: where paths go on; NULL if the last block's own exits end it
     bool leaves;      // of steps: some path leaves early, and not for `join`
+    bool is_kernel;   // it is the whole function, of any size
 } Region;
 
 typedef struct {
@@ -33,6 +34,8 @@ Region region_of_steps(const Chain *chain, unsigned from, unsigned to);
 // The loop with all that nests in it; false if that is too large or holds a table of branches.
 // Its nodes are put in `arena`.
 bool region_of_nest(const Cfg *cfg, const Loop *loop, struct obstack *arena, Region *region);
+// Its nodes are put in `arena`.
+Region region_of_kernel(const Cfg *cfg, struct obstack *arena);
 // False unless the loop is innermost, small enough and no fallback.
 bool region_of_loop(const Loop *loop, Region *region);
 

@@ -144,6 +144,8 @@ static bool is_taken(Course *course, uint32_t site, unsigned trips_ahead) {
 static bool holds(Course *course, const Fact *fact) {
     if (fact->kind == FACT_BRANCH)
         return is_taken(course, fact->site, fact->trips_ahead) == fact->taken;
+    if (fact->kind == FACT_LAUNCH)
+        return true;
     if (fact->kind != FACT_NO_FAILURE)
         course->has_failed = course->scenario->data_misfit;
     return !course->has_failed;

@@ -20,15 +20,29 @@ typedef struct {
     GDestroyNotify release;
 } Owned;
 
-static const Step *planned_step(const PassContext *context, uint32_t site) {
-    const Step *here = g_hash_table_lookup(context->planned, GUINT_TO_POINTER(site));
-    const Step *anywhere = g_hash_table_lookup(context->planned, GUINT_TO_POINTER(EVERY_SITE));
-    return !here || (anywhere && anywhere > here) ? anywhere : here;
+static void *key_of(unsigned version, uint32_t site) {
+    return GSIZE_TO_POINTER((uint64_t)version << 32 | site);
 }
 
-static Remark *earlier_remark(const PassContext *context, uint32_t site) {
-    void *index;
-    return g_hash_table_lookup_extended(context->decided, GUINT_TO_POINTER(site), NULL, &index)
+// A sole version goes without saying.
+static unsigned version_of(const PassContext *context, const Instr *site) {
+    return context->plan->versions->len > 1 ? site->version : 0;
+}
+
+static const Step *planned_step(const PassContext *context, const Instr *site) {
+    void *keys[] = {key_of(0, site->ordinal), key_of(0, EVERY_SITE),
+                    key_of(site->version, site->ordinal), key_of(site->version, EVERY_SITE)};
+    const Step *last = NULL;
+    for (unsigned i = 0; i < (site->version ? 4 : 2); i++) {
+        const Step *step = g_hash_table_lookup(context->planned, keys[i]);
+        last = !last || (step && step > last) ? step : last;
+    }
+    return last;
+}
+
+static Remark *earlier_remark(const PassContext *context, const Instr *site) {
+    void *key = key_of(version_of(context, site), site->ordinal), *index;
+    return g_hash_table_lookup_extended(context->decided, key, NULL, &index)
                ? &g_array_index(context->outcome->remarks, Remark, GPOINTER_TO_UINT(index))
                : NULL;
 }
@@ -43,8 +57,8 @@ static const LoopAdvice *advice_at(const PassContext *context, const Instr *site
 
 Candidate pass_candidate(const PassContext *context, const Instr *site, int first, int second) {
     Candidate candidate = {.site = site, .arguments = {first, second}};
-    const Step *step = planned_step(context, site->ordinal);
-    const Remark *earlier = earlier_remark(context, site->ordinal);
+    const Step *step = planned_step(context, site);
+    const Remark *earlier = earlier_remark(context, site);
     if (earlier && earlier->verdict != VERDICT_REFUSED)
         step = &earlier->step;
     if (step && !step->skip)
@@ -56,9 +70,11 @@ Candidate pass_candidate(const PassContext *context, const Instr *site, int firs
 
 // Why a legal candidate is left out, or LEGAL.
 static Reason choose(const PassContext *context, const Candidate *candidate) {
-    const Step *step = planned_step(context, candidate->site->ordinal);
+    const Step *step = planned_step(context, candidate->site);
     if (step)
         return step->skip ? REASON_NOT_PLANNED : LEGAL;
+    if (candidate->is_implied)
+        return LEGAL;
     if (context->plan->elsewhere == ELSEWHERE_NOTHING)
         return REASON_NOT_PLANNED;
     if (context->plan->elsewhere == ELSEWHERE_FORCE)
@@ -88,7 +104,7 @@ static Remark judge(PassContext *context, const Candidate *candidate) {
     const Instr *site = candidate->site;
     Remark remark = {.verdict = VERDICT_REFUSED,
                      .reason = candidate->legality,
-                     .step = {.pass = context->pass, .site = site->ordinal},
+                     .step = {.pass = context->pass, .site = site->ordinal, .version = version_of(context, site)},
                      .location = location_near(site),
                      .offset = site->offset,
                      .gain = gain_of(context, candidate),
@@ -111,7 +127,7 @@ bool pass_decide(PassContext *context, const Candidate *candidate, const char *f
     if (rewrites_left && *rewrites_left <= 0)
         return false;
     Remark remark = judge(context, candidate);
-    const Remark *earlier = earlier_remark(context, remark.step.site);
+    const Remark *earlier = earlier_remark(context, candidate->site);
     if (earlier && remark.verdict == VERDICT_REFUSED)
         return false;
     if (earlier && earlier->verdict != VERDICT_REFUSED) {
@@ -122,7 +138,7 @@ bool pass_decide(PassContext *context, const Candidate *candidate, const char *f
         remark.finding = g_strdup_vprintf(finding, arguments);
         va_end(arguments);
         GArray *remarks = context->outcome->remarks;
-        g_hash_table_insert(context->decided, GUINT_TO_POINTER(remark.step.site),
+        g_hash_table_insert(context->decided, key_of(remark.step.version, remark.step.site),
                             GUINT_TO_POINTER(remarks->len));
         g_array_append_val(remarks, remark);
         if (remark.verdict == VERDICT_APPLIED)
@@ -191,7 +207,7 @@ static bool run(PassContext *context, const Pass *pass) {
     for (unsigned i = 0; i < context->plan->steps->len; i++) {
         Step *step = &g_array_index(context->plan->steps, Step, i);
         if (step->pass == pass && step_is_valid(step))
-            g_hash_table_insert(planned, GUINT_TO_POINTER(step->site), step);
+            g_hash_table_insert(planned, key_of(step->version, step->site), step);
     }
     context->pass = pass;
     context->planned = planned;

@@ -37,8 +37,8 @@ struct PassContext {
     // Of the running pass.
     const Pass *pass;
     struct obstack arena;
-    GHashTable *planned; // site -> Step
-    GHashTable *decided; // site -> index of its Remark
+    GHashTable *planned; // version and site -> Step
+    GHashTable *decided; // version and site -> index of its Remark
     GHashTable *claimed; // Block
     GArray *jobs;
     GPtrArray *owned;
@@ -51,6 +51,7 @@ typedef struct {
     Reason legality;
     Reason if_declined; // LEGAL stands for "unprofitable"
     bool is_promising;  // the default plan gives it a trial
+    bool is_implied;    // the plan asks for it even if no step does
     long growth;        // instructions added by copying
 } Candidate;
 

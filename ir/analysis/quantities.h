@@ -1,0 +1,18 @@
+// Where a kernel reads the quantities of its launch, and what its versions know of them.
+#pragma once
+
+#include "ir/analysis/ranges.h"
+#include "ir/launch_facts.h"
+
+typedef struct {
+    Quantity quantity;
+    Type type;     // as which it is read; the register may be wider
+    bool is_index; // it is not the size itself that is read, but %tid or %ctaid, which lie below it
+} Reading;
+
+// Whether the value is an integer that a mov or an ld of the source takes from the launch.
+bool reading_of(const Function *function, const Ranges *ranges, const Value *value,
+                Reading *reading);
+// Narrows the range of a value by the facts of the version that it is read in.
+Range reading_narrow(const Function *function, const Ranges *ranges, const Value *value,
+                     Range range);
