@@ -8,11 +8,11 @@
 // Only a plan can give the facts. They are tested at each launch, so wrong ones cost only time.
 // A loop whose trips they bound is unrolled whole, if that takes at most `unroll` instructions.
 #include "ir/arena.h"
+#include "ir/features.h"
 #include "ir/transform/cleanup.h"
 #include "ir/transform/division.h"
 #include "ir/transform/settle.h"
 #include "ir/transform/substitute.h"
-#include "ir/features.h"
 #include "passes/framework/pass.h"
 
 enum { UNROLL };
@@ -91,8 +91,7 @@ static void rewrite(Function *function, void *data) {
 static LaunchVersion testable_part(const Function *kernel, const LaunchVersion *version) {
     LaunchVersion part = {0};
     FOR_EACH_LAUNCH_FACT (fact, version)
-        if (launch_fact_is_valid(fact) &&
-            quantity_is_testable(&fact->quantity, kernel))
+        if (launch_fact_is_valid(fact) && quantity_is_testable(&fact->quantity, kernel))
             launch_version_add(&part, *fact);
     return part;
 }

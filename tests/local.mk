@@ -2,6 +2,7 @@ EXTRA_DIST += tests/differential/fusion.sh tests/differential/gpu.sh tests/mutat
 	tests/exposure.cu tests/passes tests/ptx \
 	tests/generator/collectives.rules tests/generator/copies.rules tests/generator/floats.rules \
 	tests/generator/flow.rules tests/generator/kernel.rules tests/generator/loops.rules \
+	tests/generator/launches.rules \
 	tests/generator/memory.rules tests/generator/values.rules tests/generator/waits.rules
 
 # tests/fuzz/run builds it, with clang.
@@ -38,6 +39,7 @@ tests_liboracle_la_SOURCES = \
 	tests/interpreter/traffic.c \
 	tests/interpreter/trial.c \
 	tests/interpreter/warp.c \
+	tests/support/facts.c tests/support/facts.h \
 	tests/support/files.c tests/support/files.h \
 	tests/support/judge.c tests/support/judge.h \
 	tests/support/unit.c tests/support/unit.h

@@ -14,7 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 typedef struct {
     const char *name; // "tuning"; the file says "format": "ptxopt-tuning"
-    int version; // the one that is written; all earlier ones are read too
+    int version;      // the one that is written; all earlier ones are read too
     const char *list; // the key of the file's main array
 } StoredFormat;
 

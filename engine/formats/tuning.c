@@ -79,13 +79,20 @@ static bool read_step(json_t *json, Entry *entry, GError **error) {
     const char *name = NULL;
     json_int_t site = EVERY_SITE, version = 0;
     int skip = false;
-    if (!stored_unpack(json, error, "{ss s?I s?I s?b}", "pass", &name, "version", &version, "site", &site, "skip", &skip))
+    if (!stored_unpack(json, error, "{ss s?I s?I s?b}", "pass", &name, "version", &version, "site",
+                       &site, "skip", &skip))
         return false;
     if (site < 0 || site > EVERY_SITE)
         return stored_fail(error, "site %" JSON_INTEGER_FORMAT " is out of range", site);
     if (version < 0 || version > entry->plan->versions->len)
-        return stored_fail(error, "a step is for version %" JSON_INTEGER_FORMAT ", which is not among the \"versions\"", version);
-    Step step = {.pass = pass_named(name), .site = (uint32_t)site, .skip = skip, .version = (unsigned)version};
+        return stored_fail(error,
+                           "a step is for version %" JSON_INTEGER_FORMAT
+                           ", which is not among the \"versions\"",
+                           version);
+    Step step = {.pass = pass_named(name),
+                 .site = (uint32_t)site,
+                 .skip = skip,
+                 .version = (unsigned)version};
     for (unsigned i = 0; step.pass && i < pass_parameter_count(step.pass); i++) {
         const Parameter *parameter = &step.pass->parameters[i];
         step.arguments[i] = parameter->choices[0];
@@ -144,7 +151,8 @@ static bool add_entry(Tuning *tuning, json_t *json, const char *path, GError **e
         (json_is_array(steps) || stored_fail(error, "\"plan\" must be an array"));
     entry->plan->occupancy_is_free = is_free;
     json_t *versions = json_object_get(json, "versions");
-    valid = valid && (!versions || tuning_versions_read(versions, entry->plan, &entry->unknown, error));
+    valid =
+        valid && (!versions || tuning_versions_read(versions, entry->plan, &entry->unknown, error));
     for (size_t i = 0; valid && i < json_array_size(steps); i++)
         valid = read_step(json_array_get(steps, i), entry, error);
     if (!valid) {
@@ -258,10 +266,10 @@ const Plan *tuning_plan_for(const Tuning *tuning, const Function *function, cons
         return entry->plan;
 
     g_autofree char *cause =
-        !same_gpu ? g_strdup_printf("is for %s, not %s", entry->arch, gpu)
-        : !same_code
-            ? g_strdup("is stale, or for another kernel of that name: the code differs")
-            : g_strdup_printf("has a step or a fact that this ptxopt does not know, %s", entry->unknown);
+        !same_gpu    ? g_strdup_printf("is for %s, not %s", entry->arch, gpu)
+        : !same_code ? g_strdup("is stale, or for another kernel of that name: the code differs")
+                     : g_strdup_printf("has a step or a fact that this ptxopt does not know, %s",
+                                       entry->unknown);
     *notice = g_strdup_printf("the tuning of %s%s%s %s; using the default plan", function->name,
                               entry->path ? " in " : "", entry->path ? entry->path : "", cause);
     return NULL;
@@ -275,10 +283,10 @@ void tuning_record(Tuning *tuning, const Function *function, const char *arch, c
     json_t *steps = json_array();
     for (unsigned i = 0; i < plan->steps->len; i++)
         json_array_append_new(steps, step_to_json(&g_array_index(plan->steps, Step, i)));
-    g_autoptr(json_t) json =
-        json_pack("{ss ss ss ss sf so* so* so}", "name", name, "code", code, "arch", gpu, "device",
-                  device, "speedup", speedup, "occupancy_is_free",
-                  plan->occupancy_is_free ? json_true() : NULL, "versions", tuning_versions_to_json(plan), "plan", steps);
+    g_autoptr(json_t) json = json_pack(
+        "{ss ss ss ss sf so* so* so}", "name", name, "code", code, "arch", gpu, "device", device,
+        "speedup", speedup, "occupancy_is_free", plan->occupancy_is_free ? json_true() : NULL,
+        "versions", tuning_versions_to_json(plan), "plan", steps);
     add_entry(tuning, json, NULL, NULL);
 }
 
@@ -297,8 +305,9 @@ char *tuning_text(const Tuning *tuning) {
 }
 
 static bool differ_in_site_only(const Step *a, const Step *b) {
-    return a->pass == b->pass && a->skip == b->skip && a->version == b->version && a->site != EVERY_SITE &&
-           b->site != EVERY_SITE && memcmp(a->arguments, b->arguments, sizeof a->arguments) == 0;
+    return a->pass == b->pass && a->skip == b->skip && a->version == b->version &&
+           a->site != EVERY_SITE && b->site != EVERY_SITE &&
+           memcmp(a->arguments, b->arguments, sizeof a->arguments) == 0;
 }
 
 static void describe_versions(GString *text, const Plan *plan) {

@@ -64,7 +64,8 @@ static Quantity guess_quantity(json_t *json) {
         return quantity_of_axis(source, name && *name ? (unsigned)(*name - 'x') % 3 : 0);
     return (Quantity){.source = source,
                       .index = natural_at(json, "parameter"),
-                      .variable = source == SOURCE_CONSTANT ? g_intern_string(name ? name : "") : NULL,
+                      .variable =
+                          source == SOURCE_CONSTANT ? g_intern_string(name ? name : "") : NULL,
                       .offset = natural_at(json, "offset"),
                       .bytes = natural_at(json, "bytes")};
 }

@@ -93,7 +93,8 @@ static Range multiply(Range a, Range b) {
 static Range unite(Range a, Range b) {
     if (!a.known || !b.known || a.base != b.base)
         return (Range){.zeros = MIN(zeros_of(a), zeros_of(b))};
-    return (Range){a.base, MIN(a.min, b.min), MAX(a.max, b.max), MIN(a.zeros, b.zeros), true, false};
+    return (Range){a.base, MIN(a.min, b.min), MAX(a.max, b.max), MIN(a.zeros, b.zeros), true,
+                   false};
 }
 
 static Range mask(Range a, Range b) {

@@ -8,10 +8,10 @@
 #include "ir/launch_facts.h"
 
 typedef enum {
-    ROLE_DECIDES = 1 << 0, // a comparison, a division or a stride
-    ROLE_DIVIDES = 1 << 1, // it is a divisor, or a factor of one
-    ROLE_LOCATES = 1 << 2, // it is part of an address
-    ROLE_ALIGNS = 1 << 3,  // likewise, of a narrow access that may have neighbours to merge with
+    ROLE_DECIDES = 1 << 0,  // a comparison, a division or a stride
+    ROLE_DIVIDES = 1 << 1,  // it is a divisor, or a factor of one
+    ROLE_LOCATES = 1 << 2,  // it is part of an address
+    ROLE_ALIGNS = 1 << 3,   // likewise, of a narrow access that may have neighbours to merge with
     ROLE_COMPARED = 1 << 4, // with 0, as it is
 } Role;
 

@@ -53,7 +53,8 @@ static Operand divide_natural(const Division *division, uint64_t divisor) {
     Operand n = division->dividend;
     Operand high = EMIT(division, "mul.hi.u", n, constant(division, reciprocal.factor));
     if (reciprocal.overflows) {
-        Operand half = EMIT(division, "shr.u", EMIT(division, "sub.s", n, high), operand_integer(1));
+        Operand half =
+            EMIT(division, "shr.u", EMIT(division, "sub.s", n, high), operand_integer(1));
         high = EMIT(division, "add.s", high, half);
     }
     return EMIT(division, "shr.u", high, operand_integer(reciprocal.shift - reciprocal.overflows));
@@ -139,7 +140,8 @@ static void expand(Function *function, const Ranges *ranges, Instr *instr) {
     bool narrows = bits == 64 && is_natural && is_constant && !negates && magnitude <= INT32_MAX;
     if (narrows) {
         division.bits = 32;
-        division.dividend = BUILD_RESULT(&division.builder, TYPE_B32, "cvt.u32.u64", division.dividend);
+        division.dividend =
+            BUILD_RESULT(&division.builder, TYPE_B32, "cvt.u32.u64", division.dividend);
     }
     Operand result = result_of(&division, instr->opcode,
                                is_constant ? constant(&division, magnitude) : divisor, negates);

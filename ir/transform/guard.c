@@ -94,7 +94,8 @@ static Operand read_quantity(const Builder *builder, const Quantity *quantity) {
     const char *name = quantity_register(quantity);
     if (name)
         return build_copy(builder, TYPE_B32, (Operand){.kind = OPERAND_NAME, .text = name});
-    Operand symbol = {.kind = OPERAND_SYMBOL, .symbol = quantity_symbol(quantity, builder->function)};
+    Operand symbol = {.kind = OPERAND_SYMBOL,
+                      .symbol = quantity_symbol(quantity, builder->function)};
     const char *load =
         build_typed(builder, quantity->source == SOURCE_PARAMETER ? "ld.param" : "ld.const",
                     quantity->bytes == 1 ? TYPE_S8 : signed_type(8 * quantity->bytes));
@@ -123,9 +124,8 @@ static Operand any_bit(const Builder *builder, Type bits, Operand x) {
 static Operand outside(const Builder *builder, Type bits, Operand x, int64_t low, uint64_t span) {
     unsigned width = type_bits(bits);
     Operand distance = APPLY("sub", signed_type(width), x, operand_integer(low));
-    Operand beyond =
-        BUILD_RESULT(builder, TYPE_PRED, width == 64 ? "setp.gt.u64" : "setp.gt.u32", distance,
-                     operand_integer(sign_extend((int64_t)span, width)));
+    Operand beyond = BUILD_RESULT(builder, TYPE_PRED, width == 64 ? "setp.gt.u64" : "setp.gt.u32",
+                                  distance, operand_integer(sign_extend((int64_t)span, width)));
     return build_select(builder, TYPE_B32, beyond, operand_integer(1), operand_integer(0));
 }
 

@@ -1,7 +1,8 @@
 // The shapes that passes work on.
 //
 // A region is a set of blocks with one entry and no cycle, but for a loop's own back edges and, in
-// a nest or the whole kernel, its inner loops. A chain is a region cut into steps at the blocks that every path passes:
+// a nest or the whole kernel, its inner loops. A chain is a region cut into steps at the blocks
+// that every path passes:
 //
 //     s0 -> s1 -> s2        step 0 is s0 and a; step 1 is s1, b and c; step 2 is s2
 //      \a/   \b-c/

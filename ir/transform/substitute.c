@@ -31,7 +31,8 @@ static void decide_null_tests(Function *function, const Value *value) {
         Instr *setp = use->instr;
         if (setp && !use->operand->written && !ir_is_fragile(setp) && rules_cover(function, setp) &&
             condition_is_null_test(setp))
-            rules_make_move(function, setp, operand_integer(-(setp->mnemonic->compare == COMPARE_NE)));
+            rules_make_move(function, setp,
+                            operand_integer(-(setp->mnemonic->compare == COMPARE_NE)));
     }
 }
 

@@ -104,7 +104,9 @@ static Remark judge(PassContext *context, const Candidate *candidate) {
     const Instr *site = candidate->site;
     Remark remark = {.verdict = VERDICT_REFUSED,
                      .reason = candidate->legality,
-                     .step = {.pass = context->pass, .site = site->ordinal, .version = version_of(context, site)},
+                     .step = {.pass = context->pass,
+                              .site = site->ordinal,
+                              .version = version_of(context, site)},
                      .location = location_near(site),
                      .offset = site->offset,
                      .gain = gain_of(context, candidate),

@@ -34,7 +34,8 @@ static bool holds_bytes(const GPtrArray *arguments, const Quantity *quantity) {
 static uint64_t bytes_of(const GPtrArray *arguments, const Quantity *quantity) {
     uint64_t bytes = 0;
     if (holds_bytes(arguments, quantity))
-        memcpy(&bytes, ((const GByteArray *)arguments->pdata[quantity->index])->data + quantity->offset,
+        memcpy(&bytes,
+               ((const GByteArray *)arguments->pdata[quantity->index])->data + quantity->offset,
                quantity->bytes);
     return bytes;
 }

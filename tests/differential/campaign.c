@@ -4,6 +4,7 @@
 
 #include "engine/rewrite.h"
 #include "tests/differential/differential.h"
+#include "tests/support/facts.h"
 
 enum { MAX_FAILURES = 20 };
 
@@ -104,9 +105,12 @@ static const Plan *given_plan(G_GNUC_UNUSED const Function *function, void *plan
     return plan;
 }
 
-char *campaign_rewrite(Campaign *campaign, uint32_t seed, const Module *module) {
+char *campaign_rewrite(Campaign *campaign, uint32_t seed, const Module *module,
+                       const Trial *trial) {
     g_autoptr(GRand) random = g_rand_new_with_seed(~seed);
     g_autoptr(Plan) plan = seed % 2 ? random_plan(random) : plan_new(ELSEWHERE_FORCE);
+    if (seed % 3 == 0)
+        add_random_versions(plan, random, ir_find_function(module, GENERATED_KERNEL), trial);
     RewriteOptions options = REWRITE_DEFAULTS;
     options.force = options.verify_each = true;
     // Of all that the rewriter asks ptxas, only what becomes of floats bears on results. A kernel

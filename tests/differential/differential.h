@@ -25,9 +25,9 @@ typedef void SeedTest(Campaign *campaign, uint32_t seed, void *data);
 void campaign_run(Campaign *campaign, SeedTest *test, void *data);
 void campaign_fail(Campaign *campaign, uint32_t seed, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void campaign_keep(const Campaign *campaign, uint32_t seed, const char *suffix, const char *text);
-// Forces all passes through the whole rewriter. The seed chooses their arguments, and whether the
-// rewriter may ask ptxas.
-char *campaign_rewrite(Campaign *campaign, uint32_t seed, const Module *module);
+// Forces all passes through the whole rewriter. The seed chooses their arguments, any versions for
+// the launch, and whether the rewriter may ask ptxas.
+char *campaign_rewrite(Campaign *campaign, uint32_t seed, const Module *module, const Trial *trial);
 bool has_loose_sum(const char *text); // an add or sub that ptxas may fuse
 // The passes that an outcome applied.
 PassSet passes_applied(const Outcome *outcome);

@@ -78,7 +78,7 @@ void test_fusion(Campaign *campaign, uint32_t seed, G_GNUC_UNUSED void *data) {
     g_autofree bool *is_sum = g_new0(bool, count);
     g_autofree char *text = numbered(lines, is_sum);
     g_autoptr(Module) module = parse_valid("random.ptx", text);
-    g_autofree char *rewritten = campaign_rewrite(campaign, seed, module);
+    g_autofree char *rewritten = campaign_rewrite(campaign, seed, module, trial);
 
     g_autofree guint8 *before = forms_by_line(campaign, seed, text, count);
     g_autofree guint8 *after = before ? forms_by_line(campaign, seed, rewritten, count) : NULL;

@@ -70,7 +70,7 @@ static void prepare(Campaign *campaign, uint32_t seed, void *queue) {
 
     g_autoptr(Job) job = g_new(Job, 1);
     *job = (Job){seed, launch_of(kernel, trial), .original_text = g_strdup(text),
-                 .text = campaign_rewrite(campaign, seed, module)};
+                 .text = campaign_rewrite(campaign, seed, module, trial)};
     job->original = assemble(campaign, seed, text, true);
     job->rewritten = assemble(campaign, seed, job->text, true);
     if (!g_regex_match_simple("approx|full|mma.*\\.f32|mul(\\.ftz)?\\.b?f", text, 0, 0))

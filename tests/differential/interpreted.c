@@ -1,7 +1,9 @@
 // One seed in the interpreter: each pass alone, all together, the default, and random arguments.
 #include <string.h>
 
+#include "passes/framework/pass.h"
 #include "tests/differential/differential.h"
+#include "tests/support/facts.h"
 #include "tests/support/files.h"
 
 typedef struct {
@@ -36,6 +38,11 @@ static void report(const Session *session, const char *name, const Recipe *recip
         g_string_printf(last, " (%s at instruction %u, arguments %d and %d)", step->pass->name,
                         step->site, step->arguments[0], step->arguments[1]);
     }
+    for (unsigned i = 0; i < recipe->plan->versions->len; i++)
+        FOR_EACH_LAUNCH_FACT (fact, plan_version(recipe->plan, i)) {
+            g_string_append(last, fact == plan_version(recipe->plan, i)->facts ? " if " : ",");
+            launch_fact_describe(last, fact);
+        }
     campaign_fail(session->campaign, session->seed, "%s, rewrite %ld%s: %s", name, rewrites,
                   last->str, ruling->failure);
     if (session->campaign->keep)
@@ -93,14 +100,23 @@ static void try_recipes(Session *session) {
     g_autoptr(Plan) forced = plan_new(ELSEWHERE_FORCE);
     g_autoptr(Plan) priced = plan_new(ELSEWHERE_IF_IT_PAYS);
     g_autoptr(Plan) varied = random_plan(random);
+    g_autoptr(Plan) versioned = plan_copy(varied);
+    add_random_versions(versioned, random, session->subject->kernel, session->subject->trial);
     OptimiseOptions options = {.unvetted = g_rand_int(random) % 4 == 0, .base_registers = 32};
     for (unsigned i = 0; i < pass_count(); i++) {
         options.passes = 1U << i;
-        const Plan *plan = g_rand_boolean(random) ? forced : varied;
+        const Plan *plan = pass_at(i) == &pass_specialize_launch ? versioned
+                           : g_rand_boolean(random)              ? forced
+                                                                 : varied;
         if (!try_recipe(session, pass_at(i)->name, &(Recipe){plan, options}))
             return;
     }
     options.passes = ALL_PASSES;
+    // Each copy takes as long as the kernel, so the other passes get only some.
+    Plan *const hosts[] = {varied, varied, forced, priced, NULL, NULL};
+    Plan *host = hosts[g_rand_int(random) % G_N_ELEMENTS(hosts)];
+    if (host)
+        plan_set_versions(host, versioned);
     if (try_recipe(session, "all passes", &(Recipe){forced, options}) &&
         try_recipe(session, "random arguments", &(Recipe){varied, options}))
         try_recipe(session, "the default", &(Recipe){priced, options});

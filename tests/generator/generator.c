@@ -1,6 +1,7 @@
 // Chooses the launch and the data. kernel.rules says what each parameter promises.
 #include "tests/generator/generator.h"
 
+#include "ir/analysis/integers.h"
 #include "tests/support/files.h"
 
 enum { INPUT_WORDS = 1024, TABLE_WORDS = 256, AREA_WORDS = 64, MAX_TRIPS = 12, OVERLAP_WORDS = 16 };
@@ -9,9 +10,17 @@ enum { BUFFER_IN, BUFFER_INDEX, BUFFER_OUT };
 #define PICK(random, array) (array)[g_rand_int(random) % G_N_ELEMENTS(array)]
 
 Grammar *generator_grammar(void) {
-    const char *const names[] = {
-        "kernel.rules", "values.rules",      "floats.rules", "memory.rules", "flow.rules",
-        "loops.rules",  "collectives.rules", "copies.rules", "waits.rules",  NULL};
+    const char *const names[] = {"kernel.rules",
+                                 "values.rules",
+                                 "floats.rules",
+                                 "memory.rules",
+                                 "flow.rules",
+                                 "loops.rules",
+                                 "collectives.rules",
+                                 "copies.rules",
+                                 "waits.rules",
+                                 "launches.rules",
+                                 NULL};
     g_autofree char *folder = source_path("tests/generator");
     return grammar_load(folder, names);
 }
@@ -32,6 +41,17 @@ static void add_indices(Trial *trial, GRand *random) {
     }
 }
 
+// Neither 0 nor -1.
+static uint64_t random_divisor(GRand *random, unsigned bits) {
+    uint64_t all = low_bits(bits), power = (uint64_t)1 << g_rand_int(random) % bits;
+    uint64_t any = (uint64_t)g_rand_int(random) << 32 | g_rand_int(random);
+    const uint64_t divisors[] = {power,         power, power + 1,   power - 1,
+                                 -power,        any,   any % power, any % 1000,
+                                 -(any % 1000), 7,     all / 2,     all - 1};
+    uint64_t divisor = PICK(random, divisors) & all;
+    return divisor && divisor != all ? divisor : 1;
+}
+
 static void add_arguments(Trial *trial, GRand *random, unsigned threads) {
     add_random_buffer(trial, random, INPUT_WORDS);
     add_indices(trial, random);
@@ -47,6 +67,9 @@ static void add_arguments(Trial *trial, GRand *random, unsigned threads) {
     trial_add_value(trial, PICK(random, flags));
     const uint32_t limits[] = {b % (INPUT_WORDS + 1), b % (threads * 4), INPUT_WORDS};
     trial_add_value(trial, PICK(random, limits));
+    trial_add_value(trial, random_divisor(random, 32));
+    trial_add_value(trial, random_divisor(random, 64));
+    trial_add_value(trial, random_divisor(random, 64));
 }
 
 char *generate_kernel(const Grammar *grammar, uint32_t seed, Trial **trial) {

@@ -32,7 +32,7 @@ tests_runtime_tuning_test_LDADD = $(ORACLE_LIBS)
 
 if HAVE_CUPTI
 check_LTLIBRARIES += tests/runtime/libmock.la
-tests_runtime_libmock_la_SOURCES = tests/runtime/mock_driver.c
+tests_runtime_libmock_la_SOURCES = tests/runtime/mock_driver.c runtime/tune/versions.c
 tests_runtime_libmock_la_CPPFLAGS = $(ORACLE_CPPFLAGS) $(CUPTI_CPPFLAGS)
 tests_runtime_libmock_la_LIBADD = tests/liboracle.la librewriter.la $(CMOCKA_LIBS)
 tests_runtime_libmock_la_LDFLAGS = -avoid-version -rpath /nowhere

@@ -4,6 +4,8 @@
 
 #include "ir/print.h"
 #include "parser/parse.h"
+#include "passes/framework/pass.h"
+#include "tests/support/facts.h"
 #include "tests/support/files.h"
 
 static char *judge_kernel(const Subject *subject, const Function *kernel) {
@@ -87,10 +89,14 @@ Ruling *judge_bisect(const Subject *subject, const Recipe *recipe, long *rewrite
 
 char *judge_thoroughly(const Subject *subject, unsigned *changes) {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (unsigned pass = 0; pass <= pass_count(); pass++)
+    // After each pass alone come all together, first without a version and then with one.
+    for (unsigned pass = 0; pass <= pass_count() + 1; pass++)
         for (unsigned mode = 0; mode < 3; mode++) {
             const char *const modes[] = {"priced", "forced", "forced and unvetted"};
             g_autoptr(Plan) plan = plan_new(mode ? ELSEWHERE_FORCE : ELSEWHERE_IF_IT_PAYS);
+            if (pass > pass_count() ||
+                (pass < pass_count() && pass_at(pass) == &pass_specialize_launch))
+                add_proposed_version(plan, subject->kernel, subject->trial);
             OptimiseOptions options = {pass < pass_count() ? 1U << pass : ALL_PASSES,
                                        .verify_each = true,
                                        .unvetted = !subject->may_pin || mode == 2};
@@ -100,9 +106,9 @@ char *judge_thoroughly(const Subject *subject, unsigned *changes) {
                                            ? judge_text(subject, text)
                                            : g_strdup(outcome->fault);
             if (failure)
-                return g_strdup_printf("%s, %s: %s",
-                                       pass < pass_count() ? pass_at(pass)->name : "all passes",
-                                       modes[mode], failure);
+                return g_strdup_printf(
+                    "%s, %s%s: %s", pass < pass_count() ? pass_at(pass)->name : "all passes",
+                    modes[mode], plan->versions->len ? ", in a version" : "", failure);
         }
     if (changes)
         *changes = g_hash_table_size(seen);
