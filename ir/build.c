@@ -56,12 +56,8 @@ Instr *build_instr(const Builder *builder, const char *mnemonic, const Operand *
     Function *function = builder->function;
     Instr *instr = ir_instr_new(function, ir_mnemonic(function->module, mnemonic), placed, count);
     instr->flags = INSTR_ADDED;
-    if (builder->origin) {
-        instr->location = builder->origin->location;
-        instr->offset = builder->origin->offset;
-        instr->ordinal = builder->origin->ordinal;
-        instr->version = builder->origin->version;
-    }
+    if (builder->origin)
+        ir_take_origin(instr, builder->origin);
     return build_insert(builder, instr);
 }
 

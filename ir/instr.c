@@ -76,6 +76,13 @@ Instr *ir_instr_copy(Function *function, const Instr *instr) {
     return copy;
 }
 
+void ir_take_origin(Instr *instr, const Instr *origin) {
+    instr->location = origin->location;
+    instr->offset = origin->offset;
+    instr->ordinal = origin->ordinal;
+    instr->version = origin->version;
+}
+
 void ir_insert(Block *block, Instr *before, Instr *instr) {
     instr->block = block;
     instr->next = before;

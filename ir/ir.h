@@ -214,6 +214,8 @@ Instr *ir_terminator(const Block *block); // may be NULL
 Instr *ir_instr_new(Function *function, const Mnemonic *mnemonic, const Operand *operands,
                     unsigned count);
 Instr *ir_instr_copy(Function *function, const Instr *instr);
+// Gives it the place in the source, and the version, of another.
+void ir_take_origin(Instr *instr, const Instr *origin);
 void ir_insert(Block *block, Instr *before, Instr *instr); // NULL: at the end
 void ir_remove(Instr *instr);
 const Operand *ir_address(const Instr *instr); // the first [address]; may be NULL

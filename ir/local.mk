@@ -20,6 +20,7 @@ librewriter_la_SOURCES += \
 	ir/analysis/roles.c ir/analysis/roles.h \
 	ir/analysis/spread.c ir/analysis/spread.h \
 	ir/analysis/traits.c ir/analysis/traits.h \
+	ir/analysis/trips.c ir/analysis/trips.h \
 	ir/analysis/uniformity.c ir/analysis/uniformity.h \
 	ir/analysis/values.c ir/analysis/values.h \
 	ir/analysis/waits.c ir/analysis/waits.h \

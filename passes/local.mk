@@ -24,6 +24,7 @@ librewriter_la_SOURCES += \
 	passes/hoist_invariants.c \
 	passes/hoist_loads.c \
 	passes/if_convert.c \
+	passes/merge_accesses.c \
 	passes/merge_slow_paths.c \
 	passes/passes.def \
 	passes/prefetch.c \

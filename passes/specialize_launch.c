@@ -34,21 +34,23 @@ typedef struct {
 
 typedef struct {
     Region loop;
-    unsigned trips;
+    TripBound bound;
 } Unrolling;
 
 static bool plan_unrolling(const Job *job, const Loop *loop, long *room, Unrolling *unrolling) {
+    Analyses *analyses = job->analyses;
     Region *region = &unrolling->loop;
-    int64_t trips = ranges_most_trips(analyses_ranges(job->analyses), loop);
-    if (!trips || !region_of_loop(loop, region))
+    if (!region_of_loop(loop, region))
         return false;
-    bool is_barred = loop->header->block->nounroll || job->analyses->function->nounroll;
-    int64_t size = trips * region_instr_count(region);
-    if (size > MIN(job->largest_loop, *room) || (is_barred && trips > LONGEST_REMAINDER) ||
-        cloner_legality(region, guard_agreement_on_trips(job->analyses, region)))
+    long size = region_instr_count(region), most_trips = MIN(job->largest_loop, *room) / size;
+    if (loop->header->block->nounroll || analyses->function->nounroll)
+        most_trips = MIN(most_trips, LONGEST_REMAINDER);
+    analyses_ranges(analyses);
+    unrolling->bound = trips_bound(analyses->ranges, analyses->values, loop, (unsigned)most_trips);
+    if (!unrolling->bound.trips ||
+        cloner_legality(region, guard_agreement_on_trips(analyses, region)))
         return false;
-    *room -= size;
-    unrolling->trips = (unsigned)trips;
+    *room -= unrolling->bound.trips * size;
     return true;
 }
 
@@ -60,7 +62,7 @@ static bool unroll_bounded_loops(const Job *job, long *room) {
             g_array_append_val(planned, unrolling);
     for (unsigned i = 0; i < planned->len; i++) {
         unrolling = g_array_index(planned, Unrolling, i);
-        cloner_unroll_whole(job->analyses->function, &unrolling.loop, unrolling.trips);
+        cloner_unroll_whole(job->analyses->function, &unrolling.loop, unrolling.bound);
     }
     return planned->len;
 }
@@ -131,9 +133,7 @@ static void run(PassContext *context) {
         guard_add_launch(job.guards[i], &versions[i]);
     }
     job.versions = versions;
-    // The site is the whole function, whatever has become of its first instruction.
-    Instr site = *region_first_instr(&job.kernel);
-    site.ordinal = 0;
+    Instr site = pass_whole_function(region_first_instr(&job.kernel));
     Candidate candidate = pass_candidate(context, &site, DEFAULT_UNROLL, 0);
     candidate.legality = check_kernel(context, &job.kernel);
     candidate.is_implied = true;

@@ -5,6 +5,9 @@
 //
 // Whether the trips happen is found by running the exit test ahead, so no trip count is needed.
 // The first `peel` trips run before any such test, so that a brief loop pays nothing.
+//
+// ptxas unrolls a straight loop itself, but seldom more than four times. In a version of the
+// kernel, whose plan has been measured, such a loop can be unrolled further.
 #include "passes/cost/cost.h"
 #include "passes/framework/assume.h"
 #include "passes/framework/matrix.h"
@@ -98,25 +101,27 @@ static unsigned default_trips(PassContext *context, const Region *region, Body b
 }
 
 static void try_loop(PassContext *context, const Region *region) {
+    bool in_version = region_first_instr(region)->version;
     if (!(region_effects(region) & EFFECT_READS) ||
-        (region->count == 1 && !context->census.has_slow_path))
+        (region->count == 1 && !context->census.has_slow_path && !in_version))
         return;
     Body body = survey(context, region);
-    if (!body.branches || (!body.words && !body.obstacle && !body.reads_shared))
+    if ((!body.branches && !in_version) || (!body.words && !body.obstacle && !body.reads_shared))
         return;
     int trips = (int)default_trips(context, region, body);
     Candidate candidate = pass_candidate(context, region_first_instr(region), MAX(trips, 2), 0);
     FastPath path = assume_begin(context, region, LIFT_NO_LOADS);
     path.trips = (unsigned)candidate.arguments[TRIPS];
     path.fallback = FALLBACK_FINISHES;
-    path.peeled = MAX((unsigned)candidate.arguments[PEEL], strides(context, region));
+    path.peeled = MAX((unsigned)candidate.arguments[PEEL], strides(context, region) && !in_version);
+    path.rest_may_unroll = !body.branches;
     candidate.legality = assume_may_unroll(context, region);
     if (!candidate.legality && !body.words && !body.reads_shared)
         candidate.legality = body.obstacle;
     if (!candidate.legality)
         candidate.legality = assume_no_exit(&path);
     assume_prove(context, &path, &candidate);
-    candidate.is_promising = trips > 1;
+    candidate.is_promising = trips > 1 && body.branches;
     if (pass_decide(context, &candidate, "each trip of this loop waits for its own loads"))
         assume_schedule(context, &path);
 }
@@ -129,6 +134,6 @@ const Pass pass_unroll = {
     .name = "unroll",
     .part_of = "hoist-loads",
     .summary = "unrolls branchy loops, so that the loads of several trips can go out together",
-    .parameters = {{"trips", CHOICES(2, 4, 8, 16)}, {"peel", OPTIONS(0, 2)}},
+    .parameters = {{"trips", CHOICES(2, 4, 8, 16, 32)}, {"peel", OPTIONS(0, 2)}},
     .run = run,
 };

@@ -1,6 +1,7 @@
 // Runs tests/passes/*.ptx. The comment lines above a function say what must become of it:
 //
 //     // run: PASS... [OPTION...]   forced, unless an option in apply_option() says otherwise
+//     // version: FACT, FACT        one of the plan's, as in a tuning file
 //     // expect: applied            or the reason's code, or "nothing": then it must not change
 //     // has: PATTERN               in the output, where each run of white space is one space
 //     // lacks: PATTERN
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/formats/tuning_versions.h"
 #include "engine/vet.h"
 #include "ir/print.h"
 #include "tests/support/files.h"
@@ -76,6 +78,18 @@ static void apply_option(const char *word, Plan *plan, OptimiseOptions *options)
     }
 }
 
+static void add_versions(const Case *test, Plan *plan) {
+    for (char **line = test->comments; *line; line++) {
+        if (!field(*line, "version"))
+            continue;
+        g_autofree char *text = g_strdup_printf("[[%s]]", field(*line, "version"));
+        g_autoptr(json_t) versions = json_loads(text, 0, NULL);
+        char *unknown = NULL;
+        assert_true(tuning_versions_read(versions, plan, &unknown, NULL));
+        assert_no_failure(unknown);
+    }
+}
+
 static void vet(const char *figures, const Plan *plan, Outcome *outcome) {
     unsigned numbers[4];
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
@@ -133,6 +147,7 @@ static void meets_its_expectations(void **state) {
     g_auto(GStrv) words = g_strsplit(first_field(test, "run"), " ", -1);
     for (char **word = words; *word; word++)
         apply_option(*word, plan, &options);
+    add_versions(test, plan);
 
     g_autoptr(Outcome) outcome = optimise_function(test->function, plan, &options);
     assert_no_failure(g_strdup(outcome->fault));
@@ -154,6 +169,60 @@ static bool some_case(const char *expectation, const char *pass) {
             return true;
     }
     return false;
+}
+
+static const Function *kernel_named(const char *name) {
+    for (unsigned i = 0; i < cases->len; i++)
+        if (g_str_has_suffix(g_array_index(cases, Case, i).name, name))
+            return g_array_index(cases, Case, i).function;
+    return NULL;
+}
+
+static Plan *plan_for_two_blocks(void) {
+    Plan *plan = plan_new(ELSEWHERE_NOTHING);
+    for (int64_t threads = 64; threads <= 128; threads *= 2) {
+        LaunchVersion version = {
+            1, {{quantity_of_axis(SOURCE_BLOCK, 0), RELATION_EQUALS, threads, 0}}};
+        g_array_append_val(plan->versions, version);
+    }
+    return plan;
+}
+
+static char *rewritten_by(const Plan *plan, Plan **applied) {
+    g_autoptr(Outcome) outcome = optimise_function(kernel_named(": straight_loop_unrolls_deeply"),
+                                                   plan, &(OptimiseOptions){.passes = ALL_PASSES});
+    if (applied)
+        *applied = plan_copy(outcome->plan);
+    GString *text = g_string_new(NULL);
+    ir_print_function(text, outcome->rewritten, PRINT_ALL);
+    return g_string_free(text, false);
+}
+
+static unsigned count_of(const char *text, const char *part) {
+    g_auto(GStrv) pieces = g_strsplit(text, part, -1);
+    return g_strv_length(pieces) - 1;
+}
+
+TEST(a_step_is_for_its_version_and_replays) {
+    g_autoptr(Plan) plan = plan_for_two_blocks();
+    plan_add(plan, (Step){pass_named("unroll"), EVERY_SITE, .arguments = {8}, .version = 2});
+    g_autoptr(Plan) applied = NULL;
+    g_autofree char *text = rewritten_by(plan, &applied), *again = rewritten_by(applied, NULL);
+    g_auto(GStrv) copies = g_strsplit(text, "ret;", -1);
+    assert_int_equal(count_of(copies[0], "ld.global"), 1);
+    assert_int_equal(count_of(copies[1], "ld.global"), 8 + 1);
+    assert_int_equal(count_of(copies[2], "ld.global"), 1);
+    assert_string_equal(text, again);
+}
+
+TEST(failing_tests_differ_only_in_their_comparison) {
+    g_autoptr(Plan) plan = plan_for_two_blocks();
+    g_autofree char *text = rewritten_by(plan, NULL);
+    plan->versions_fail = true;
+    g_autofree char *failing = rewritten_by(plan, NULL);
+    g_autoptr(GString) expected = g_string_new(text);
+    assert_int_equal(g_string_replace(expected, "setp.le.u32", "setp.lt.u32", 0), 2);
+    assert_string_equal(failing, expected->str);
 }
 
 TEST(every_reason_has_a_case) {
@@ -210,6 +279,8 @@ int main(void) {
         add_cases(modules->pdata[modules->len - 1]);
     }
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_step_is_for_its_version_and_replays),
+        cmocka_unit_test(failing_tests_differ_only_in_their_comparison),
         cmocka_unit_test(every_reason_has_a_case),
         cmocka_unit_test(every_pass_has_a_case),
     };

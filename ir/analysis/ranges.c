@@ -2,7 +2,6 @@
 
 #include "ir/analysis/affine.h"
 #include "ir/analysis/alias.h"
-#include "ir/analysis/condition.h"
 #include "ir/analysis/quantities.h"
 #include "ir/special.h"
 
@@ -353,24 +352,40 @@ static Range merge_range(const Ranges *ranges, const Value *merge) {
     return range;
 }
 
+// A global address has the same alignment in the generic space.
+static bool converts_global_address(const Instr *instr) {
+    return instr->version && instr->opcode == OP_CVTA && instr->mnemonic->space == SPACE_GLOBAL;
+}
+
+Range ranges_evaluate(const Ranges *ranges, const Value *value) {
+    enum { PAGE_ZEROS = 12 };
+    const Function *function = ranges->function;
+    const Instr *instr = value->instr;
+    Range range = unknown;
+    unsigned bits = type_bits(ir_register(function, value->reg)->type);
+    if (value->kind == VALUE_MERGE)
+        range = merge_range(ranges, value);
+    else if (instr && converts_global_address(instr))
+        range.zeros = MIN(zeros_of(range_of(ranges, &instr->operands[1], bits)), PAGE_ZEROS);
+    else if (instr && value_is_integer_op(function, instr))
+        range = evaluate(ranges, instr);
+    if (instr && instr->version)
+        range = reading_narrow(function, ranges, value, range);
+    if (value->previous)
+        range = unite(range, ranges->by_value[value->previous->id]);
+    return bits < 32 && (range.base || range.min < INT16_MIN || range.max > INT16_MAX) ? unknown
+                                                                                       : range;
+}
+
+Range *ranges_slot(Ranges *ranges, const Value *value) {
+    return &ranges->by_value[value->id];
+}
+
 Ranges *ranges_new(const Function *function, const Values *values) {
     Ranges *ranges = g_new(Ranges, 1);
     *ranges = (Ranges){function, g_new0(Range, values->all->len)};
-    FOR_EACH_IN (Value, value, values->all) {
-        Range range = unknown;
-        unsigned bits = type_bits(ir_register(function, value->reg)->type);
-        if (value->kind == VALUE_MERGE)
-            range = merge_range(ranges, value);
-        else if (value->instr && value_is_integer_op(function, value->instr))
-            range = evaluate(ranges, value->instr);
-        if (value->instr && value->instr->version)
-            range = reading_narrow(function, ranges, value, range);
-        if (value->previous)
-            range = unite(range, ranges->by_value[value->previous->id]);
-        if (bits < 32 && (range.base || range.min < INT16_MIN || range.max > INT16_MAX))
-            range = unknown;
-        ranges->by_value[value->id] = range;
-    }
+    FOR_EACH_IN (Value, value, values->all)
+        ranges->by_value[value->id] = ranges_evaluate(ranges, value);
     return ranges;
 }
 
@@ -393,4 +408,22 @@ bool ranges_prove_in_bounds(const Ranges *ranges, const Instr *load) {
     return bytes && range.known && range.base && range.base->space == load->mnemonic->space &&
            range.min >= 0 && (uint64_t)(range.max + bytes) <= range.base->bytes &&
            ((int64_t)1 << range.zeros) >= bytes && range.base->align >= bytes;
+}
+
+// Whether a + margin <= b.
+static bool lies_below(Range a, Range b, int margin, bool is_signed) {
+    return (is_signed ? is_number(a) && is_number(b) : is_natural(a) && is_natural(b)) &&
+           a.max + margin <= b.min;
+}
+
+bool ranges_imply(const Ranges *ranges, Comparison test) {
+    if (test.compare == COMPARE_GT || test.compare == COMPARE_GE)
+        test = condition_swapped(test);
+    Range a = range_of(ranges, test.left, type_bits(test.type)),
+          b = range_of(ranges, test.right, type_bits(test.type));
+    if (test.compare == COMPARE_EQ)
+        return is_constant(a) && is_constant(b) && a.min == b.min;
+    if (test.compare == COMPARE_NE)
+        return lies_below(a, b, 1, true) || lies_below(b, a, 1, true);
+    return lies_below(a, b, test.compare == COMPARE_LT, type_is_signed(test.type));
 }

@@ -5,7 +5,7 @@
 // kernel, the facts of that version are too.
 #pragma once
 
-#include "ir/analysis/values.h"
+#include "ir/analysis/condition.h"
 
 typedef struct {
     const Symbol *base; // if set, the rest describes the offset from it
@@ -25,6 +25,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ranges, ranges_free)
 
 Range range_of(const Ranges *ranges, const Operand *operand, unsigned bits);
 Range range_of_address(const Ranges *ranges, const Operand *address); // with its offset
+bool ranges_imply(const Ranges *ranges, Comparison comparison);
+// For trying out what would follow from other ranges: where a value's is kept, and what it is by
+// those of its operands.
+Range *ranges_slot(Ranges *ranges, const Value *value);
+Range ranges_evaluate(const Ranges *ranges, const Value *value);
+
 // The most trips that a loop can make; 0 if that is not known.
 int64_t ranges_most_trips(const Ranges *ranges, const Loop *loop);
 // Likewise, but a loop that ends on equality is trusted to end. For estimates only.

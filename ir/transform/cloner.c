@@ -156,21 +156,20 @@ Block *cloner_add_preheader(Function *function, Region *loop) {
     return preheader;
 }
 
-void cloner_unroll_whole(Function *function, const Region *loop, unsigned trips) {
+void cloner_unroll_whole(Function *function, const Region *loop, TripBound bound) {
+    int exit = region_index(loop, bound.exit->block);
+    bool taken_leaves = region_index(loop, bound.exit->block->taken) < 0;
     Block *head = loop->nodes[0]->block;
-    Version body = cloner_detach(function, loop), last = {0};
+    Version body = cloner_detach(function, loop), last = cloner_copy(function, body, head);
     clear_pragmas(head);
-    for (unsigned trip = 0; trip < trips; trip++) {
-        Version copy = cloner_copy(function, body, trip ? last.blocks[last.count - 1] : head);
+    head->fallthrough = last.blocks[0];
+    for (unsigned trip = 1; trip < bound.trips; trip++) {
+        Version copy = cloner_copy(function, body, last.blocks[last.count - 1]);
         cloner_redirect(last, head, copy.blocks[0]);
-        head->fallthrough = trip ? head->fallthrough : copy.blocks[0];
         last = copy;
     }
-    for (unsigned i = 0; i < last.count; i++) {
-        Block *block = last.blocks[i];
-        if (block->taken == head || block->fallthrough == head)
-            build_jump(block, block->taken == head ? block->fallthrough : block->taken);
-    }
+    Block *end = last.blocks[exit];
+    build_jump(end, taken_leaves ? end->taken : end->fallthrough);
 }
 
 static void dispatch(const Builder *builder, const Fact *facts, unsigned count, Operand holds,

@@ -4,6 +4,7 @@
 // Only the cloner decides whether threads may part ways at a guard, and only it makes them vote.
 #pragma once
 
+#include "ir/analysis/trips.h"
 #include "ir/fusion/veil.h"
 #include "ir/transform/guard.h"
 
@@ -53,8 +54,8 @@ void cloner_mark_fallback(Version version);
 // Gives the loop a new header, and returns the old one, which is now empty and runs once before it.
 Block *cloner_add_preheader(Function *function, Region *loop);
 
-// Replaces a loop that makes at most `trips` trips by as many copies of its body.
-void cloner_unroll_whole(Function *function, const Region *loop, unsigned trips);
+// Replaces a loop by a copy of its body for each trip that it may make.
+void cloner_unroll_whole(Function *function, const Region *loop, TripBound bound);
 // Gives the kernel a copy for each guard of launch facts, numbered from 1, which runs if that guard
 // is the first to hold. The kernel's own code becomes the fallback. With `fails`, none ever holds.
 void cloner_version_kernel(Veil *veil, const Region *kernel, Guard *const *guards, unsigned count,

@@ -125,7 +125,7 @@ static Block *add_slow_path(Function *function, const FastPath *path, Version or
         slow = add_trips(function, path, original, path->trips, NULL, slow, &(Version){0});
     if (!retries || path->entry)
         cloner_close_loop(original, head);
-    if (path->fallback == FALLBACK_FINISHES)
+    if (path->fallback == FALLBACK_FINISHES && !path->rest_may_unroll)
         forbid_unrolling(function, original.blocks[0]);
     return slow;
 }

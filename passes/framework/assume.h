@@ -23,6 +23,7 @@ typedef struct {
     unsigned peeled; // trips that run as they are, before any test
     Lanes lanes;
     Fallback fallback;
+    bool rest_may_unroll; // ptxas may unroll a fallback that finishes the loop
 
     // Set by assume_prove.
     Guard *test;

@@ -145,6 +145,11 @@ bool pass_decide(PassContext *context, const Candidate *candidate, const char *f
         g_array_append_val(remarks, remark);
         if (remark.verdict == VERDICT_APPLIED)
             plan_add(context->outcome->plan, remark.step);
+        // Unless it is forbidden there too, the applied plan would imply it again.
+        if (remark.verdict == VERDICT_DECLINED && candidate->is_implied &&
+            context->function->versions)
+            plan_add(context->outcome->plan,
+                     (Step){.pass = context->pass, .site = EVERY_SITE, .skip = true});
     }
     if (remark.verdict != VERDICT_APPLIED)
         return false;

@@ -104,10 +104,9 @@ static void try_recipes(Session *session) {
     add_random_versions(versioned, random, session->subject->kernel, session->subject->trial);
     OptimiseOptions options = {.unvetted = g_rand_int(random) % 4 == 0, .base_registers = 32};
     for (unsigned i = 0; i < pass_count(); i++) {
-        options.passes = 1U << i;
-        const Plan *plan = pass_at(i) == &pass_specialize_launch ? versioned
-                           : g_rand_boolean(random)              ? forced
-                                                                 : varied;
+        bool needs_versions = pass_set_named(pass_specialize_launch.name) >> i & 1;
+        options.passes = 1U << i | (PassSet)needs_versions << pass_index(&pass_specialize_launch);
+        const Plan *plan = needs_versions ? versioned : g_rand_boolean(random) ? forced : varied;
         if (!try_recipe(session, pass_at(i)->name, &(Recipe){plan, options}))
             return;
     }

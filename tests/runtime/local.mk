@@ -16,6 +16,7 @@ EXTRA_DIST += $(RUNTIME_SHELL_TESTS) tests/runtime/common.sh tests/runtime/mock-
 if HAVE_CMOCKA
 RUNTIME_UNIT_TESTS = \
 	tests/runtime/compare_test \
+	tests/runtime/versions_test \
 	tests/runtime/launch_test \
 	tests/runtime/profile_test \
 	tests/runtime/ptxas_test \
@@ -29,6 +30,7 @@ tests_runtime_profile_test_LDADD = $(ORACLE_LIBS)
 tests_runtime_ptxas_test_LDADD = $(ORACLE_LIBS)
 tests_runtime_search_test_LDADD = $(ORACLE_LIBS)
 tests_runtime_tuning_test_LDADD = $(ORACLE_LIBS)
+tests_runtime_versions_test_LDADD = $(ORACLE_LIBS)
 
 if HAVE_CUPTI
 check_LTLIBRARIES += tests/runtime/libmock.la

@@ -117,13 +117,78 @@ TEST(what_is_recorded_reads_back) {
     assert_gives("is stale", HEAD KERNEL("k", "$a", "3"), NULL, text);
 }
 
+#define VERSIONS_OF(versions) ENTRY_OF("[], 'versions': " versions)
+
+TEST(facts_read_back) {
+    static const char file[] =
+        ENTRY_OF("[{'pass': 'if-convert', 'version': 2, 'site': 4}], 'versions': ["
+                 "[{'block': 'y', 'equals': 8}, {'grid': 'x', 'between': [1, 99]},"
+                 " {'parameter': 0, 'offset': 0, 'bytes': 8, 'multiple_of': 16}],"
+                 "[{'parameter': 3, 'offset': 6, 'bytes': 2, 'equals': -1},"
+                 " {'parameter': 1, 'bytes': 8, 'nonzero': true},"
+                 " {'constant': 'dims', 'offset': 4, 'bytes': 4, 'power_of_two': true}]]");
+    static const char words[] =
+        "[block.y=8,1<=grid.x<=99,p0%16=0] [p3+6=-1,p1!=0,dims+4=2^k] if-convert#2@4";
+    assert_gives(words, usual, NULL, file);
+
+    g_autoptr(Module) module = parse_valid("a.ptx", usual);
+    g_autoptr(Plan) plan = plan_new(ELSEWHERE_NOTHING);
+    LaunchVersion version = {
+        1, {{{SOURCE_CONSTANT, 0, g_intern_string("c"), 8, 8}, RELATION_BETWEEN, INT64_MIN, 5}}};
+    g_array_append_val(plan->versions, version);
+    g_autoptr(Tuning) tuning = tuning_new();
+    tuning_record(tuning, module->functions->pdata[0], NULL, plan, "GPU", 1.5);
+    g_autofree char *text = tuning_text(tuning);
+    assert_gives("[-9223372036854775808<=c+8<=5]", usual, NULL, text);
+}
+
+TEST(a_fact_that_cannot_be_followed_gives_a_notice) {
+    static const char *const files[] = {
+        VERSIONS_OF("[[{}]]"),
+        VERSIONS_OF("[[{'block': 'w', 'equals': 1}]]"),
+        VERSIONS_OF("[[{'block': 'x', 'grid': 'x', 'equals': 1}]]"),
+        VERSIONS_OF("[[{'block': 'x', 'equals': 1, 'nonzero': true}]]"),
+        VERSIONS_OF("[[{'block': 'x', 'nonzero': false}]]"),
+        VERSIONS_OF("[[{'block': 'x', 'multiple_of': 12}]]"),
+        VERSIONS_OF("[[{'block': 'x', 'between': [2, 1]}]]"),
+        VERSIONS_OF("[[{'parameter': 0, 'equals': 1}]]"),
+        VERSIONS_OF("[[{'parameter': -1, 'bytes': 4, 'equals': 1}]]"),
+        VERSIONS_OF("[[{'parameter': 0, 'bytes': 3, 'equals': 1}]]"),
+        VERSIONS_OF("[[{'parameter': 0, 'bytes': 1, 'equals': 128}]]"),
+        VERSIONS_OF("[[{'constant': 7, 'bytes': 4, 'equals': 1}]]"),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+        assert_gives("does not know", usual, NULL, files[i]);
+}
+
+TEST(updating_a_file_of_version_1_keeps_its_entries) {
+    g_autofree char *code = fingerprint_of(usual);
+    g_autoptr(GString) contents = g_string_new(BUDGET);
+    g_string_replace(contents, "CODE", code, 0);
+    g_autoptr(ScratchFile) path = scratch_file(contents->str);
+    g_autoptr(Tuning) tuning = tuning_new();
+    assert_true(tuning_read(tuning, path, NULL));
+    g_autoptr(Module) module = parse_valid("a.ptx", usual);
+    g_autoptr(Plan) plan = plan_new(ELSEWHERE_NOTHING);
+    tuning_record(tuning, module->functions->pdata[0], "sm_80", plan, "GPU", 1);
+    g_autofree char *text = tuning_text(tuning);
+    assert_contains(text, "\"version\": 2");
+    assert_gives("registers@0(limit=64)", usual, "sm_90", text);
+}
+
 static const Damage damages[] = {
+    {"\"versions\" must be an array of at most 8",
+     VERSIONS_OF("[[], [], [], [], [], [], [], [], []]")},
+    {"versions[0] must be an array", VERSIONS_OF("[{}]")},
+    {"versions[1][0] must be an object", VERSIONS_OF("[[], [3]]")},
+    {"a step is for version 1, which is not among",
+     ENTRY_OF("[{'pass': 'if-convert', 'version': 1}]")},
     {":1:1: error: not a valid tuning file", ""},
     {":2:9: error: not a valid tuning file", "{\n'format':"},
     {"UTF-16", "\xff\xfe{"},
     {"not a tuning file", "[]"},
     {"\"format\" must be \"ptxopt-tuning\"", "{'format': 'ptxopt-launch', 'version': 1}"},
-    {"\"version\" 1 only", "{'format': 'ptxopt-tuning', 'version': 2, 'kernels': []}"},
+    {"\"version\" 1 to 2 only", "{'format': 'ptxopt-tuning', 'version': 3, 'kernels': []}"},
     {"\"kernels\" must be an array", "{'format': 'ptxopt-tuning', 'version': 1}"},
     {"kernels[0]: \"arch\" is missing", FILE_OF("{'name': 'k'}")},
     {"\"plan\" is missing; unknown key \"plna\"",
@@ -160,6 +225,9 @@ int main(void) {
         cmocka_unit_test(the_later_file_wins),
         cmocka_unit_test(a_step_of_another_version_gives_a_notice),
         cmocka_unit_test(what_is_recorded_reads_back),
+        cmocka_unit_test(facts_read_back),
+        cmocka_unit_test(a_fact_that_cannot_be_followed_gives_a_notice),
+        cmocka_unit_test(updating_a_file_of_version_1_keeps_its_entries),
         cmocka_unit_test(an_endless_file_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + RUN_TABLE(damage_is_named, damages);
