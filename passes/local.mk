@@ -28,6 +28,7 @@ librewriter_la_SOURCES += \
 	passes/hoist_invariants.c \
 	passes/hoist_loads.c \
 	passes/if_convert.c \
+	passes/merge_accesses.c \
 	passes/merge_slow_paths.c \
 	passes/passes.def \
 	passes/prefetch.c \
@@ -35,6 +36,7 @@ librewriter_la_SOURCES += \
 	passes/selp_to_guard.c \
 	passes/skip_rare.c \
 	passes/specialize.c \
+	passes/specialize_launch.c \
 	passes/strip_mma.c \
 	passes/table.c \
 	passes/unroll.c \

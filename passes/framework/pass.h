@@ -39,8 +39,8 @@ struct PassContext {
     // Of the running pass.
     const Pass *pass;
     struct obstack arena;
-    GHashTable *planned; // site -> Step
-    GHashTable *decided; // site -> index of its Remark
+    GHashTable *planned; // version and site -> Step
+    GHashTable *decided; // version and site -> index of its Remark
     GHashTable *claimed; // Block
     GArray *jobs;
     GPtrArray *owned;
@@ -53,8 +53,17 @@ typedef struct {
     Reason legality;
     Reason if_declined; // LEGAL stands for "unprofitable"
     bool is_promising;  // the default plan gives it a trial
+    bool is_implied;    // the plan asks for it even if no step does
     long growth;        // instructions added by copying
 } Candidate;
+
+// A site that stands for the whole function, whatever has become of its first instruction.
+static inline Instr pass_whole_function(const Instr *any) {
+    Instr site = *any;
+    site.ordinal = 0;
+    site.version = 0;
+    return site;
+}
 
 // Takes the plan's arguments for this site, or else the ones given, as the advice adjusts them.
 Candidate pass_candidate(const PassContext *context, const Instr *site, int first, int second);
