@@ -25,7 +25,7 @@ static GBytes *key_of(const Plan *applied) {
     GByteArray *key = g_byte_array_new();
     for (unsigned i = 0; i < applied->steps->len; i++) {
         const Step *step = &g_array_index(applied->steps, Step, i);
-        const uint32_t place[] = {pass_index(step->pass), step->site};
+        const uint32_t place[] = {pass_index(step->pass), step->site, step->version};
         g_byte_array_append(key, (const guint8 *)place, sizeof place);
         g_byte_array_append(key, (const guint8 *)step->arguments, sizeof step->arguments);
     }

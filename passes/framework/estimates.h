@@ -1,5 +1,6 @@
 // The estimates of one kernel's rewrites, by the steps that make them. They hold for as long as the
-// code that the chooser starts from, the GPU and the profile stay the same. Threads may share them.
+// code that the chooser starts from, the GPU and the profile stay the same, so not across plans
+// with other versions. Threads may share them.
 #pragma once
 
 #include "passes/cost/estimate.h"
