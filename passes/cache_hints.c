@@ -36,8 +36,7 @@ static bool reads_a_row(const PassContext *context, const Instr *load) {
 }
 
 static void run(PassContext *context) {
-    Instr site;
-    if (pass_wants_only_gains(context) || !pass_whole_function(context, &site))
+    if (pass_wants_only_gains(context))
         return;
     analyses_values(&context->analyses);
     Hints hints = {.loads = g_ptr_array_new()};
@@ -48,6 +47,7 @@ static void run(PassContext *context) {
                 g_ptr_array_add(hints.loads, instr);
     if (!hints.loads->len)
         return;
+    Instr site = pass_whole_function(hints.loads->pdata[0]);
     const Module *module = context->function->module;
     Candidate candidate = pass_candidate(
         context, &site, feature_is_available(module, FEATURE_LOAD_256B) ? WIDE : NARROW, 0);

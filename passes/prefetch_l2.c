@@ -12,7 +12,7 @@
 #include "passes/framework/pass.h"
 
 enum { KIB_AHEAD };
-enum { KIB = 1024, DEFAULT_KIB = 2048 };
+enum { KIB = 1024, DEFAULT_KIB = 2048, MOST_KIB = 4096 };
 
 typedef struct {
     GPtrArray *loads;
@@ -28,13 +28,13 @@ static void rewrite(Function *function, void *data) {
     }
 }
 
-static bool can_reach_ahead(const Instr *load, int64_t distance) {
+static bool can_reach_ahead(const Instr *load) {
     const Operand *address = ir_address(load);
-    return address->kind == OPERAND_REGISTER && address->number <= INT32_MAX - distance;
+    return address->kind == OPERAND_REGISTER && address->number <= INT32_MAX - MOST_KIB * KIB;
 }
 
 // One load for each sector.
-static void find_sweeps(PassContext *context, Prefetches *prefetches) {
+static void find_sweeps(PassContext *context, GPtrArray *loads) {
     analyses_values(&context->analyses);
     const Cfg *cfg = analyses_cfg(&context->analyses);
     RecentAccesses served = {0};
@@ -42,25 +42,26 @@ static void find_sweeps(PassContext *context, Prefetches *prefetches) {
         FOR_EACH_INSTR (instr, node->block) {
             int64_t apart;
             if (!cost_takes_cache_hint(instr) || !pass_cue(context, instr)->sweeps ||
-                !can_reach_ahead(instr, prefetches->distance) ||
+                !can_reach_ahead(instr) ||
                 (neighbours_find(&context->analyses, &served, instr, &apart) &&
                  neighbours_share_sector(apart)))
                 continue;
             neighbours_add(&served, instr);
-            g_ptr_array_add(prefetches->loads, instr);
+            g_ptr_array_add(loads, instr);
         }
 }
 
 static void run(PassContext *context) {
-    Instr site;
-    if (pass_wants_only_gains(context) || !pass_whole_function(context, &site))
+    if (pass_wants_only_gains(context))
         return;
-    Candidate candidate = pass_candidate(context, &site, DEFAULT_KIB, 0);
-    Prefetches prefetches = {g_ptr_array_new(), (int64_t)candidate.arguments[KIB_AHEAD] * KIB};
+    Prefetches prefetches = {.loads = g_ptr_array_new()};
     pass_own(context, prefetches.loads, (GDestroyNotify)g_ptr_array_unref);
-    find_sweeps(context, &prefetches);
+    find_sweeps(context, prefetches.loads);
     if (!prefetches.loads->len)
         return;
+    Instr site = pass_whole_function(prefetches.loads->pdata[0]);
+    Candidate candidate = pass_candidate(context, &site, DEFAULT_KIB, 0);
+    prefetches.distance = (int64_t)candidate.arguments[KIB_AHEAD] * KIB;
     if (!feature_is_available(context->function->module, FEATURE_PREFETCH))
         candidate.legality = REASON_OLD_PTX;
     if (pass_decide(context, &candidate, "nothing fetches ahead of the loads that sweep an array"))
@@ -71,7 +72,7 @@ const Pass pass_prefetch_l2 = {
     .name = "prefetch-l2",
     .part_of = "cache-hints",
     .summary = "fetches into L2 what later trips or blocks will load",
-    .parameters = {{"kib", CHOICES(512, DEFAULT_KIB, 4096)}},
+    .parameters = {{"kib", CHOICES(512, DEFAULT_KIB, MOST_KIB)}},
     .run = run,
     .follows = true,
 };

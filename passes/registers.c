@@ -39,9 +39,12 @@ static unsigned wanted_budget(const PassContext *context) {
 }
 
 static void run(PassContext *context) {
-    Instr site;
-    if (!pass_whole_function(context, &site))
+    const Block *block = context->function->first;
+    while (block && !block->first)
+        block = block->next;
+    if (!block)
         return;
+    Instr site = pass_whole_function(block->first);
     unsigned base = context->options->base_registers, wanted = wanted_budget(context);
     context->outcome->uses_base_registers = wanted || g_hash_table_size(context->planned) ||
                                             context->plan->elsewhere == ELSEWHERE_FORCE;
