@@ -7,8 +7,10 @@
 #include "toolchain/line_table.h"
 #include "toolchain/machine_code.h"
 
-// One instruction of the source, with all its copies.
+// One instruction of the source, with all its copies in one version of the kernel. Were the
+// versions counted together, the fallback would hide what ptxas has folded in the others.
 typedef struct {
+    uint32_t source;
     Latitude latitude;
     unsigned counts[ARITHMETIC_COUNT];
 } FloatSite;
@@ -56,11 +58,13 @@ AssayRun *assay_start(const Ptxas *ptxas, const char *arch, const GPtrArray *ver
 }
 
 static FloatSite *site_of(Assay *assay, const ListedLine *line) {
-    FloatSite *site = g_hash_table_lookup(assay->floats, GUINT_TO_POINTER(line->source));
+    void *key = GSIZE_TO_POINTER((uint64_t)line->copy << 32 | line->source);
+    FloatSite *site = g_hash_table_lookup(assay->floats, key);
     if (!site) {
         site = g_new0(FloatSite, 1);
+        site->source = line->source;
         site->latitude = line->latitude;
-        g_hash_table_insert(assay->floats, GUINT_TO_POINTER(line->source), site);
+        g_hash_table_insert(assay->floats, key, site);
     }
     return site;
 }
@@ -160,9 +164,11 @@ static bool all_sites(const Assay *original, const Assay *other,
                       bool (*agree)(const FloatSite *before, const FloatSite *after)) {
     GHashTableIter sites;
     g_hash_table_iter_init(&sites, other->floats);
-    for (void *source, *after; g_hash_table_iter_next(&sites, &source, &after);) {
-        const FloatSite *before = g_hash_table_lookup(original->floats, source);
-        const FloatSite absent = {.latitude = ((const FloatSite *)after)->latitude};
+    for (void *value; g_hash_table_iter_next(&sites, NULL, &value);) {
+        const FloatSite *after = value;
+        const FloatSite *before =
+            g_hash_table_lookup(original->floats, GUINT_TO_POINTER(after->source));
+        const FloatSite absent = {.latitude = after->latitude};
         if (!agree(before ? before : &absent, after))
             return false;
     }

@@ -8,7 +8,8 @@
 typedef struct {
     Resources resources;
     GBytes *cubin, *code;
-    GHashTable *floats; // by Instr.offset; NULL if this GPU's machine code cannot be read
+    GHashTable
+        *floats; // by Instr.version and .offset; NULL if this GPU's machine code cannot be read
 } Assay;
 
 void assay_free(Assay *assay);

@@ -33,7 +33,8 @@ static void append_code(Writer *writer, const char *text, size_t begin, size_t e
         if (writer->line_is_taken)
             append(writer, "\n", 0, 1);
         bool matters = type_is_float(instr->mnemonic->type) && !(instr->flags & INSTR_ADDED);
-        writer->current = (ListedLine){matters ? instr->offset : 0, version, latitude_of(instr)};
+        writer->current =
+            (ListedLine){matters ? instr->offset : 0, version, latitude_of(instr), instr->version};
     }
     append(writer, text, begin, end);
 }

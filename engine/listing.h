@@ -7,6 +7,7 @@ typedef struct {
     uint32_t source; // Instr.offset, which copies share; 0 if the line holds no such instruction
     int version;     // the index of the kernel that it is in; -1 in a device function
     Latitude latitude;
+    uint8_t copy; // Instr.version
 } ListedLine;
 
 typedef struct {

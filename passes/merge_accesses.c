@@ -204,7 +204,8 @@ static void rewrite(Function *function, void *data) {
 }
 
 static void run(PassContext *context) {
-    if (!context->function->versions)
+    Instr site;
+    if (!context->function->versions || !pass_whole_function(context, &site))
         return;
     Job job = {g_ptr_array_new(), g_ptr_array_new()};
     pass_own(context, job.accesses, (GDestroyNotify)g_ptr_array_unref);
@@ -218,7 +219,6 @@ static void run(PassContext *context) {
         groups += access->is_rebased;
     if (!groups)
         return;
-    Instr site = pass_whole_function(((Access *)job.accesses->pdata[0])->instr);
     Candidate candidate = pass_candidate(context, &site, 0, 0);
     candidate.is_implied = true;
     if (pass_decide(context, &candidate, "%u group%s of accesses could share an address", groups,

@@ -118,14 +118,13 @@ static Reason check_kernel(const PassContext *context, const Region *kernel) {
 static void run(PassContext *context) {
     const Plan *plan = context->plan;
     Function *function = context->function;
-    if (!plan->versions->len || !context->census.size)
+    Instr site;
+    if (!plan->versions->len || !pass_whole_function(context, &site))
         return;
     Job job = {.analyses = &context->analyses,
                .kernel = region_of_kernel(analyses_cfg(&context->analyses), &context->arena),
                .count = MIN(plan->versions->len, MOST_VERSIONS),
                .fails = plan->versions_fail};
-    if (!region_first_instr(&job.kernel))
-        return;
     LaunchVersion *versions = ARENA_NEW(function->arena, LaunchVersion, job.count);
     for (unsigned i = 0; i < job.count; i++) {
         versions[i] = testable_part(function, plan_version(plan, i));
@@ -133,7 +132,6 @@ static void run(PassContext *context) {
         guard_add_launch(job.guards[i], &versions[i]);
     }
     job.versions = versions;
-    Instr site = pass_whole_function(region_first_instr(&job.kernel));
     Candidate candidate = pass_candidate(context, &site, DEFAULT_UNROLL, 0);
     candidate.legality = check_kernel(context, &job.kernel);
     candidate.is_implied = true;

@@ -68,6 +68,18 @@ Candidate pass_candidate(const PassContext *context, const Instr *site, int firs
     return candidate;
 }
 
+bool pass_whole_function(const PassContext *context, Instr *site) {
+    const Block *block = context->function->first;
+    while (block && !block->first)
+        block = block->next;
+    if (!block)
+        return false;
+    // Whatever has become of the first instruction.
+    *site = *block->first;
+    site->ordinal = 0;
+    return true;
+}
+
 // Why a legal candidate is left out, or LEGAL.
 static Reason choose(const PassContext *context, const Candidate *candidate) {
     const Step *step = planned_step(context, candidate->site);

@@ -55,16 +55,10 @@ typedef struct {
     long growth;        // instructions added by copying
 } Candidate;
 
-// A site that stands for the whole function, whatever has become of its first instruction.
-static inline Instr pass_whole_function(const Instr *any) {
-    Instr site = *any;
-    site.ordinal = 0;
-    site.version = 0;
-    return site;
-}
-
 // Takes the plan's arguments for this site, or else the ones given, as the advice adjusts them.
 Candidate pass_candidate(const PassContext *context, const Instr *site, int first, int second);
+// Makes the site of a decision on the whole function. False if that is empty.
+bool pass_whole_function(const PassContext *context, Instr *site);
 // Records a remark that starts with `finding`, and says whether to rewrite. Copies of one site
 // share one decision, so that a plan replays exactly.
 bool pass_decide(PassContext *context, const Candidate *candidate, const char *finding, ...)
