@@ -144,6 +144,27 @@ TEST(a_first_trip_that_ptxas_folds_is_seen) {
     assert_false(folds_in_part("%b"));
 }
 
+TEST(the_fallback_does_not_hide_what_a_version_folds) {
+    g_autoptr(Module) module =
+        module_of("mov.u32 %i, %ntid.x; cvt.rn.f32.u32 %t, %i; lg2.approx.f32 %y, %t;", "b32", 75);
+    const Function *kernel = ir_find_function(module, "k");
+    g_autoptr(Plan) plan = plan_new(ELSEWHERE_NOTHING);
+    LaunchVersion version = {1, {{quantity_of_axis(SOURCE_BLOCK, 0), RELATION_EQUALS, 96, 0}}};
+    g_array_append_val(plan->versions, version);
+    g_autoptr(Outcome) outcome =
+        optimise_function(kernel, plan, &(OptimiseOptions){.passes = ALL_PASSES});
+    g_autoptr(Assay) before = assay_of(kernel, 90);
+    g_autoptr(Assay) veiled = assay_of(outcome->rewritten, 90);
+    assert_true(assay_keeps_floats(before, veiled));
+
+    FOR_EACH_BLOCK (block, outcome->rewritten)
+        FOR_EACH_INSTR (instr, block)
+            if (instr->version && instr->opcode == OP_XOR)
+                instr->operands[2].kind = OPERAND_INTEGER;
+    g_autoptr(Assay) bare = assay_of(outcome->rewritten, 90);
+    assert_false(assay_keeps_floats(before, bare));
+}
+
 TEST(with_no_ptxas_to_ask_nothing_is_rewritten) {
     g_autofree char *path = source_path("examples/count.ptx");
     g_autofree char *text = read_text(path, NULL);
@@ -165,8 +186,10 @@ int main(void) {
         return EXIT_SKIPPED;
     }
     gpus = ptxas_known_gpus(ptxas, NULL);
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_first_trip_that_ptxas_folds_is_seen),
-                                       cmocka_unit_test(with_no_ptxas_to_ask_nothing_is_rewritten)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_first_trip_that_ptxas_folds_is_seen),
+        cmocka_unit_test(the_fallback_does_not_hide_what_a_version_folds),
+        cmocka_unit_test(with_no_ptxas_to_ask_nothing_is_rewritten)};
     int failures = RUN_TABLE(edit_is_seen, cases) + cmocka_run_group_tests(tests, NULL, NULL);
     g_array_unref(gpus);
     ptxas_free(ptxas);
