@@ -46,6 +46,8 @@ static const char *const samples[] = {
     "and.pred %p, !%p, %p;",
     "bra.uni next; next:",
     "cvt.u32.u64 %r, %d;",
+    "ld.const.s8 %r, [%r];",
+    "ld.param.s8 %r, [%r];",
     "mad.lo.s32 %r, %r, 3, %r;",
     "mov.b64 %d, {%r, %r};",
     "mul.rn.f32 %r, %r, %r;",

@@ -47,7 +47,7 @@ static void decide(Candidate *candidate, Code *code, unsigned pass, uint32_t sit
     const Plan *plan = candidate->plan;
     const Parameter *parameters = passes[pass].parameters;
     Offer offer = {
-        {&passes[pass], site, false, {parameters[0].choices[0], parameters[1].choices[0]}},
+        {&passes[pass], site, false, {parameters[0].choices[0], parameters[1].choices[0]}, 0},
         plan->elsewhere == ELSEWHERE_FORCE ||
             (plan->elsewhere == ELSEWHERE_IF_IT_PAYS && pass == CLONE),
         1};
