@@ -143,15 +143,11 @@ Outcome *optimise_function(const Function *function, const Plan *plan,
     cleanup(&context.analyses);
     g_autoptr(Script) script = script_new(&context.analyses);
     context.script = script;
-    // The versions are given, so the estimator judges the other passes against them.
-    OptimiseOptions later = *options;
-    later.passes &= ~(1U << pass_index(&pass_specialize_launch));
-    pass_run_all(&context, options->passes & ~later.passes);
-    context.options = &later;
+    pass_make_versions(&context, options->passes);
     g_autofree Advice *advice =
         plan->elsewhere == ELSEWHERE_IF_IT_PAYS ? choose_plan(&context) : NULL;
     context.advice = advice;
-    pass_run_all(&context, later.passes);
+    pass_run_all(&context, options->passes);
     reason = outcome->plan->steps->len ? finish(&context) : REASON_NOT_PLANNED;
     analyses_drop(&context.analyses);
     if (reason || outcome->fault)

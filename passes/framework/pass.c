@@ -258,9 +258,9 @@ void pass_verify(PassContext *context, const char *when) {
         context->outcome->fault = g_strdup_printf("after %s: %s", when, problem);
 }
 
-void pass_run_all(PassContext *context, PassSet passes) {
+static void run_between(PassContext *context, PassSet passes, unsigned from, unsigned to) {
     const OptimiseOptions *options = context->options;
-    for (unsigned index = 0; index < pass_count() && !context->outcome->fault; index++) {
+    for (unsigned index = from; index < to && !context->outcome->fault; index++) {
         const Pass *pass = pass_at(index);
         gint64 started = options->microseconds ? g_get_monotonic_time() : 0;
         if ((passes >> index & 1) && run(context, pass)) {
@@ -276,4 +276,12 @@ void pass_run_all(PassContext *context, PassSet passes) {
             g_string_append_c(options->trace, '\n');
         }
     }
+}
+
+void pass_make_versions(PassContext *context, PassSet passes) {
+    run_between(context, passes, 0, pass_index(&pass_specialize_launch) + 1);
+}
+
+void pass_run_all(PassContext *context, PassSet passes) {
+    run_between(context, passes, pass_index(&pass_specialize_launch) + 1, pass_count());
 }

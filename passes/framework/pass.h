@@ -82,7 +82,9 @@ unsigned pass_most_registers(const PassContext *context);
 // Whether a site that is not promising is of no interest to anybody.
 bool pass_wants_only_gains(const PassContext *context);
 
-// Runs those passes in order, and cleans up after each.
+// Runs specialize-launch, if it is among them. The estimator judges the rest against its result.
+void pass_make_versions(PassContext *context, PassSet passes);
+// Runs the rest of those passes in order, and cleans up after each.
 void pass_run_all(PassContext *context, PassSet passes);
 // Records the first fault that it finds in the outcome.
 void pass_verify(PassContext *context, const char *when);
