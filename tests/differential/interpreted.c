@@ -1,7 +1,6 @@
 // One seed in the interpreter: each pass alone, all together, the default, and random arguments.
 #include <string.h>
 
-#include "passes/framework/pass.h"
 #include "tests/differential/differential.h"
 #include "tests/support/facts.h"
 #include "tests/support/files.h"
@@ -102,17 +101,21 @@ static void try_recipes(Session *session) {
     g_autoptr(Plan) varied = random_plan(random);
     g_autoptr(Plan) versioned = plan_copy(varied);
     add_random_versions(versioned, random, session->subject->kernel, session->subject->trial);
+    PassSet launch_passes = pass_set_named("specialize-launch");
     OptimiseOptions options = {.unvetted = g_rand_int(random) % 4 == 0, .base_registers = 32};
     for (unsigned i = 0; i < pass_count(); i++) {
-        bool needs_versions = pass_set_named(pass_specialize_launch.name) >> i & 1;
-        options.passes = 1U << i | (PassSet)needs_versions << pass_index(&pass_specialize_launch);
+        // The parts of specialize-launch can only run with it.
+        bool needs_versions = launch_passes >> i & 1;
+        if (needs_versions && pass_at(i)->part_of)
+            continue;
+        options.passes = needs_versions ? launch_passes : 1U << i;
         const Plan *plan = needs_versions ? versioned : g_rand_boolean(random) ? forced : varied;
         if (!try_recipe(session, pass_at(i)->name, &(Recipe){plan, options}))
             return;
     }
     options.passes = ALL_PASSES;
     // Each copy takes as long as the kernel, so the other passes get only some.
-    Plan *const hosts[] = {varied, varied, forced, priced, NULL, NULL};
+    Plan *const hosts[] = {varied, varied, forced, priced, NULL, NULL, NULL, NULL};
     Plan *host = hosts[g_rand_int(random) % G_N_ELEMENTS(hosts)];
     if (host)
         plan_set_versions(host, versioned);
