@@ -52,14 +52,14 @@ static void find_sweeps(PassContext *context, GPtrArray *loads) {
 }
 
 static void run(PassContext *context) {
-    if (pass_wants_only_gains(context))
+    Instr site;
+    if (pass_wants_only_gains(context) || !pass_whole_function(context, &site))
         return;
     Prefetches prefetches = {.loads = g_ptr_array_new()};
     pass_own(context, prefetches.loads, (GDestroyNotify)g_ptr_array_unref);
     find_sweeps(context, prefetches.loads);
     if (!prefetches.loads->len)
         return;
-    Instr site = pass_whole_function(prefetches.loads->pdata[0]);
     Candidate candidate = pass_candidate(context, &site, DEFAULT_KIB, 0);
     prefetches.distance = (int64_t)candidate.arguments[KIB_AHEAD] * KIB;
     if (!feature_is_available(context->function->module, FEATURE_PREFETCH))

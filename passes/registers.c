@@ -39,12 +39,9 @@ static unsigned wanted_budget(const PassContext *context) {
 }
 
 static void run(PassContext *context) {
-    const Block *block = context->function->first;
-    while (block && !block->first)
-        block = block->next;
-    if (!block)
+    Instr site;
+    if (!pass_whole_function(context, &site))
         return;
-    Instr site = pass_whole_function(block->first);
     unsigned base = context->options->base_registers, wanted = wanted_budget(context);
     context->outcome->uses_base_registers = wanted || g_hash_table_size(context->planned) ||
                                             context->plan->elsewhere == ELSEWHERE_FORCE;

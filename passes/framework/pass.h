@@ -57,16 +57,10 @@ typedef struct {
     long growth;        // instructions added by copying
 } Candidate;
 
-// A site that stands for the whole function, whatever has become of its first instruction.
-static inline Instr pass_whole_function(const Instr *any) {
-    Instr site = *any;
-    site.ordinal = 0;
-    site.version = 0;
-    return site;
-}
-
 // Takes the plan's arguments for this site, or else the ones given, as the advice adjusts them.
 Candidate pass_candidate(const PassContext *context, const Instr *site, int first, int second);
+// Makes the site of a decision on the whole function. False if that is empty.
+bool pass_whole_function(const PassContext *context, Instr *site);
 // Records a remark that starts with `finding`, and says whether to rewrite. Copies of one site
 // share one decision, so that a plan replays exactly.
 bool pass_decide(PassContext *context, const Candidate *candidate, const char *finding, ...)
@@ -93,7 +87,9 @@ Reason pass_check_register_budget(const PassContext *context);
 // Whether a site that is not promising is of no interest to anybody.
 bool pass_wants_only_gains(const PassContext *context);
 
-// Runs those passes in order, and cleans up after each.
+// Runs specialize-launch, if it is among them. The estimator judges the rest against its result.
+void pass_make_versions(PassContext *context, PassSet passes);
+// Runs the rest of those passes in order, and cleans up after each.
 void pass_run_all(PassContext *context, PassSet passes);
 // Records the first fault that it finds in the outcome.
 void pass_verify(PassContext *context, const char *when);
