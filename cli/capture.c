@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "cli/run.h"
 #include "cli/shared/session.h"
 #include "engine/names.h"
 #include "toolchain/locate.h"
@@ -11,7 +12,7 @@ Status capture_check_options(const char *command, const CaptureOptions *options)
     if (options->indexes && !launch_indexes_are_valid(options->indexes))
         return cli_usage_error(command, "--index takes such as 0,3,10-12, not '%s'",
                                options->indexes);
-    if (options->mebibytes < 1)
+    if (options->mebibytes < 1 && options->mebibytes != CAPTURE_LIMIT_UNSET)
         return cli_usage_error(command, "--capture-limit must be above 0");
     return STATUS_DONE;
 }
@@ -22,23 +23,26 @@ static char *toolkit_of(const Ptxas *ptxas) {
     return programs ? g_path_get_dirname(programs) : NULL;
 }
 
-Status capture_program(const Arguments *arguments, const CaptureOptions *options,
-                       char *const *names, const Ptxas *ptxas, bool output_to_stderr,
-                       const char *folder) {
+Status capture_program(CaptureRequest request, const Arguments *arguments,
+                       const CaptureOptions *options, const Ptxas *ptxas, const char *folder) {
     g_autoptr(GError) error = NULL;
     g_autofree char *library = locate_private("libptxopt-capture.so", &error);
     if (!library)
         return cli_error("cannot capture: %s, built where there are CUPTI's headers",
                          error->message);
     g_autofree char *toolkit = toolkit_of(ptxas);
-    const CaptureRequest request = {.program = arguments->program,
-                                    .library = library,
-                                    .toolkit = toolkit,
-                                    .globs = arguments->kernels,
-                                    .names = names,
-                                    .indexes = options->indexes,
-                                    .max_bytes = (uint64_t)options->mebibytes << 20,
-                                    .output_to_stderr = output_to_stderr};
+    g_autofree char *cuobjdump = locate_tool("cuobjdump");
+    g_auto(GStrv) environment = run_recording_environment(&error);
+    if (!environment)
+        return cli_fail(error);
+    request.program = arguments->program;
+    request.environment = environment;
+    request.library = library;
+    request.toolkit = toolkit;
+    request.cuobjdump = cuobjdump;
+    request.globs = arguments->kernels;
+    request.indexes = options->indexes;
+    request.max_bytes = (uint64_t)MAX(options->mebibytes, 0) << 20;
     return capture_run(&request, folder, &error) ? STATUS_DONE : cli_fail(error);
 }
 
@@ -64,8 +68,8 @@ static Status capture_into(const Arguments *arguments, const CaptureOptions *opt
     if (!scratch)
         return cli_fail(error);
     g_autoptr(Ptxas) ptxas = ptxas_find(NULL, NULL);
-    Status status =
-        capture_program(arguments, options, NULL, ptxas, arguments->json, scratch_path(scratch));
+    Status status = capture_program((CaptureRequest){.output_to_stderr = arguments->json},
+                                    arguments, options, ptxas, scratch_path(scratch));
     g_autoptr(LaunchFile) file = status ? NULL : capture_read(scratch_path(scratch), &error);
     if (!file)
         return status ? status : cli_fail(error);
@@ -82,14 +86,14 @@ static Status capture_into(const Arguments *arguments, const CaptureOptions *opt
 }
 
 int command_capture(int argc, char **argv) {
-    CaptureOptions options = {.mebibytes = CAPTURE_DEFAULT_MEBIBYTES};
+    CaptureOptions options = {.mebibytes = CAPTURE_LIMIT_UNSET};
     const GOptionEntry entries[] = {CAPTURE_ENTRIES(&options), G_OPTION_ENTRY_NULL};
     const Syntax syntax = {
         .name = "capture",
         .usage = "-o DIR -- PROGRAM ARGS...",
-        .summary = "Runs a program and keeps its launches, with the memory that they use, for\n"
-                   "check, profile and tune. Without --index it keeps the first 8 launches of\n"
-                   "each kernel that differ in shape or arguments.",
+        .summary = "Runs a program and keeps its launches, with their code, memory and times,\n"
+                   "for check, explain, profile and tune. Without --index it keeps each kernel's\n"
+                   "first 8 launches that differ, and later ones of a new shape.",
         .examples = "Example:\n  ptxopt capture -o launches --kernel 'conv*' -- ./app input.bin\n",
         .takes = TAKES_OUTPUT | TAKES_KERNEL | TAKES_JSON | TAKES_PROGRAM,
         .entries = {entries},

@@ -2,7 +2,9 @@
 #include <stdio.h>
 
 #include "cli/shared/session.h"
+#include "engine/fingerprint.h"
 #include "parser/parse.h"
+#include "runtime/tune/runnable.h"
 
 // Before B is blamed for a difference, A has this many more runs in which to differ from itself.
 enum { SECOND_THOUGHTS = 8 };
@@ -165,6 +167,7 @@ static void check_launch(Check *check, const Subject *subject, unsigned launch) 
 
 static Status check_all(const Session *session, GBytes *original, GBytes *rewritten) {
     Check check = {session, rewritten, session->arguments.json ? json_array() : NULL, STATUS_DONE};
+    worker_set_original(session->worker, original);
     FOR_EACH_IN (Subject, subject, session->subjects) {
         if (subject->obstacle) {
             g_auto(Finding)
@@ -172,7 +175,8 @@ static Status check_all(const Session *session, GBytes *original, GBytes *rewrit
             record(&check, subject, NULL, &finding);
         }
         for (unsigned i = 0; !subject->obstacle && i < subject->launches->len; i++) {
-            worker_set_original(session->worker, original);
+            worker_release(session->worker);
+            worker_set_timeout(session->worker, session_timeout(session, subject));
             check_launch(&check, subject, g_array_index(subject->launches, unsigned, i));
         }
     }
@@ -184,6 +188,35 @@ static Status check_all(const Session *session, GBytes *original, GBytes *rewrit
                         &error))
         return cli_fail(error);
     return check.status;
+}
+
+// For the kernels of the subjects.
+static PtxasRun *start_assembly(const Session *session, const Module *module) {
+    g_autoptr(GHashTable) wanted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    bool is_whole = false;
+    FOR_EACH_IN (Subject, subject, session->subjects) {
+        g_hash_table_add(wanted, fingerprint_name(subject->symbol));
+        is_whole |= runnable_needs_whole_module(subject->kernel);
+    }
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    FOR_EACH_IN (Function, function, module->functions) {
+        g_autofree char *name = fingerprint_name(function->name);
+        if (!is_whole && function->is_kernel && g_hash_table_contains(wanted, name))
+            g_ptr_array_add(names, (char *)function->name);
+    }
+    g_ptr_array_add(names, NULL);
+    const Subject *first = session->subjects->pdata[0];
+    return ptxas_start(first->ptxas, NULL, module->text, module->length,
+                       (const char *const *)names->pdata);
+}
+
+// NULL after printing why.
+static Assembly *finish_assembly(PtxasRun *run, const Module *module) {
+    g_autoptr(GError) error = NULL;
+    Assembly *assembly = ptxas_finish(run, &error);
+    if (!assembly)
+        fprintf(stderr, "%s: error: it does not assemble:\n%s\n", module->path, error->message);
+    return assembly;
 }
 
 int command_check(int argc, char **argv) {
@@ -208,10 +241,10 @@ int command_check(int argc, char **argv) {
     if (status)
         return status;
 
-    PtxasRun *second = session_assemble(&session, other);
+    PtxasRun *second = start_assembly(&session, other);
     g_autoptr(Assembly) a =
-        session_finish_assembly(session_assemble(&session, session.module), session.module);
-    g_autoptr(Assembly) b = session_finish_assembly(second, other);
+        finish_assembly(start_assembly(&session, session.module), session.module);
+    g_autoptr(Assembly) b = finish_assembly(second, other);
     if (!a || !b)
         return STATUS_FAILED;
     return check_all(&session, a->cubin, b->cubin);

@@ -19,7 +19,9 @@ libcli_la_SOURCES = \
 	cli/shared/report.c cli/shared/report.h \
 	cli/shared/request.c cli/shared/request.h \
 	cli/shared/session.c cli/shared/session.h \
-	cli/tune.c
+	cli/shared/subjects.c cli/shared/subjects.h \
+	cli/tune.c \
+	cli/tune_report.c cli/tune_report.h
 libcli_la_LIBADD = libruntime.la librewriter.la
 
 bin_PROGRAMS += ptxopt

@@ -4,7 +4,6 @@
 
 #include "cli/shared/session.h"
 #include "ir/source.h"
-#include "runtime/tune/instrument.h"
 
 enum { PATTERNS_SHOWN = 8 };
 
@@ -56,8 +55,8 @@ static void add_patterns(GString *out, const PatternCount *count) {
     g_string_append_c(out, '\n');
 }
 
-static void add_kernel(GString *out, const Subject *subject, const KernelProfile *profile,
-                       const LineIndex *lines) {
+static void add_kernel(GString *out, const Subject *subject, const KernelProfile *profile) {
+    g_autoptr(LineIndex) lines = line_index_new(subject->kernel->module);
     g_string_append_printf(out, "%s%s, %u %s\n", out->len ? "\n" : "", subject->name,
                            profile->launches, profile->launches == 1 ? "launch" : "launches");
     g_string_append(out, profile->branches->len
@@ -73,74 +72,62 @@ static void add_kernel(GString *out, const Subject *subject, const KernelProfile
         add_patterns(out, &g_array_index(profile->patterns, PatternCount, i));
 }
 
-static KernelProfile *profile_kernel(const Session *session, const Subject *subject,
-                                     const Assembly *assembly) {
-    const KernelReport *report = g_hash_table_lookup(assembly->kernels, subject->kernel->name);
-    g_autoptr(GError) error = NULL;
-    KernelProfile *profile =
-        subject->obstacle
-            ? NULL
-            : instrument_profile(session->worker, session->ptxas, subject->kernel,
-                                 report ? report->registers : 0, subject->launches, &error);
-    if (!profile)
-        cli_error("cannot profile %s: %s", subject->name,
-                  error ? error->message : subject->obstacle);
-    return profile;
-}
-
-static bool save(const Session *session, const GPtrArray *profiles, GError **error) {
+// Takes `document`.
+static bool save(const Session *session, json_t *document, GError **error) {
     const char *output = session->arguments.output;
     G_GNUC_UNUSED g_auto(OutputLock) lock = cli_lock_output(output);
-    g_autoptr(json_t) document = profile_to_json(profiles, session->module);
-    return (!cli_output_has_contents(output) || profile_keep_others(document, output, error)) &&
-           cli_write_json(output, g_steal_pointer(&document), error);
+    if (!cli_output_has_contents(output) || profile_keep_others(document, output, error))
+        return cli_write_json(output, document, error);
+    json_decref(document);
+    return false;
 }
 
-static Status profile_all(const Session *session, const Assembly *assembly) {
-    g_autoptr(GPtrArray) profiles =
-        g_ptr_array_new_with_free_func((GDestroyNotify)kernel_profile_free);
-    g_autoptr(LineIndex) lines = line_index_new(session->module);
+static Status profile_all(const Session *session) {
+    g_autoptr(json_t) document = profile_document();
     g_autoptr(GString) text = g_string_new(NULL);
+    unsigned failures = 0;
     FOR_EACH_IN (Subject, subject, session->subjects) {
-        KernelProfile *profile = profile_kernel(session, subject, assembly);
+        g_autoptr(GError) error = NULL;
+        KernelProfile *profile = session_profile(session, subject, &error);
         if (profile) {
-            g_ptr_array_add(profiles, profile);
-            add_kernel(text, subject, profile, lines);
+            profile_add_to_document(document, profile, subject->kernel);
+            add_kernel(text, subject, profile);
+            kernel_profile_free(profile);
+        } else if (subject->kernel) {
+            failures +=
+                cli_error("cannot profile %s: %s", subject->name, error->message) != STATUS_DONE;
+        } else {
+            fprintf(stderr, "ptxopt: note: %s, %.1f%% of the GPU time: %s\n", subject->name,
+                    100 * subject->share, error->message);
         }
     }
-    if (!profiles->len)
-        return STATUS_FAILED;
+    if (!text->len)
+        return failures ? STATUS_FAILED : cli_error("no kernel has PTX");
     const Arguments *arguments = &session->arguments;
     g_autoptr(GError) error = NULL;
     bool written = arguments->json || arguments->output
-                       ? save(session, profiles, &error)
+                       ? save(session, g_steal_pointer(&document), &error)
                        : cli_write(NULL, text->str, text->len, &error);
     if (!written)
         return cli_fail(error);
-    return profiles->len == session->subjects->len ? STATUS_DONE : STATUS_FAILED;
+    return failures ? STATUS_FAILED : STATUS_DONE;
 }
 
 int command_profile(int argc, char **argv) {
     const Syntax syntax = {
         .name = "profile",
-        .usage = "IN.ptx -- PROGRAM ARGS...",
+        .usage = "[IN.ptx] -- PROGRAM ARGS...",
         .summary = "Counts, for each branch, how often a warp skips, enters whole or diverges,\n"
                    "and which patterns a row of flags makes. With -o or --json it writes a\n"
                    "profile file, which explain and tune read.",
         .examples = "Examples:\n"
-                    "  ptxopt profile conv.ptx -- ./app input.bin\n"
+                    "  ptxopt profile -- ./app input.bin\n"
                     "  ptxopt profile conv.ptx -o conv.profile --capture launches\n",
-        .takes = TAKES_OUTPUT,
+        .takes = TAKES_OUTPUT | TAKES_FEWER_FILES,
         .file_count = 1,
     };
     g_auto(Session) session = {0};
     Status status = session_parse(syntax, false, argc, argv, &session);
     status = status ? status : session_start(&session);
-    if (status)
-        return status;
-    g_autoptr(Assembly) assembly =
-        session_finish_assembly(session_assemble(&session, session.module), session.module);
-    if (!assembly)
-        return STATUS_FAILED;
-    return profile_all(&session, assembly);
+    return status ? (int)status : (int)profile_all(&session);
 }

@@ -1,15 +1,21 @@
 // ptxopt tune
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "cli/shared/session.h"
+#include "cli/tune_report.h"
 #include "engine/formats/tuning.h"
-#include "runtime/tune/tuner.h"
 
 enum { BAR_WIDTH = 20, NAME_WIDTH = 24 };
+// The shortest search runs a launch about this often.
+enum { LEAST_RUNS = 12 };
+// Of a total budget: what a kernel gets however small its share, and too little to start on.
+#define FAIR_SECONDS 2.0
+#define USELESS_SECONDS 0.25
 
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): set by a signal
 static volatile sig_atomic_t interrupted;
@@ -20,7 +26,7 @@ static void on_interrupt(int signal G_GNUC_UNUSED) {
 
 typedef struct {
     Session session;
-    double seconds;
+    double seconds, total_seconds;
     int jobs;
     char *profile_path;
     GPtrArray *profiles; // may be NULL
@@ -69,35 +75,27 @@ static const KernelProfile *given_profile(const Tune *tune) {
     return profile;
 }
 
-static void report(const Tune *tune, const Tuned *tuned) {
-    const Subject *subject = tune->subject;
-    g_autofree char *steps = tuning_describe_plan(tuned->plan);
-    json_array_append_new(tune->rows,
-                          json_pack("{ss si sf sf ss si si sf}", "kernel", subject->kernel->name,
-                                    "launches", (int)subject->launches->len, "speedup",
-                                    tuned->speedups.mean, "worst", tuned->speedups.worst, "plan",
-                                    steps, "assembled", (int)tuned->assembled, "timed",
-                                    (int)tuned->timed, "seconds", tuned->seconds));
-    if (tune->session.arguments.json)
-        return;
-    fprintf(stderr, "%s: %.2fx", subject->name, tuned->speedups.mean);
-    if (subject->launches->len > 1)
-        fprintf(stderr, " over %u launches, at worst %.2fx", subject->launches->len,
-                tuned->speedups.worst);
-    fprintf(stderr, " (%u plans timed in %.1f s): %s\n", tuned->timed, tuned->seconds, steps);
+typedef enum { KERNEL_FAILED, KERNEL_OUT_OF_TIME, KERNEL_TUNED } KernelResult;
+
+// The table names a kernel that has no PTX; a program may have hundreds.
+static KernelResult give_up(const Tune *tune, KernelResult result, const char *cause) {
+    g_autofree char *message = g_strconcat("not tuned: ", cause, NULL);
+    if (!tune->subject->share || (tune->subject->kernel && result == KERNEL_FAILED))
+        on_trouble(NULL, message, (void *)tune);
+    json_array_append_new(tune->rows, tune_row_of_failure(tune->subject, cause));
+    return result;
 }
 
-// Returns whether the kernel has a new entry.
-static bool tune_kernel(Tune *tune) {
+static KernelResult search(Tune *tune, double seconds) {
     const Session *session = &tune->session;
     const Subject *subject = tune->subject;
     const TunerOptions options = {.worker = session->worker,
-                                  .ptxas = session->ptxas,
+                                  .file = session->file,
+                                  .ptxas = subject->ptxas,
                                   .jobs = (unsigned)tune->jobs,
-                                  .seconds = tune->seconds,
-                                  .timeout = session->timeout,
+                                  .seconds = seconds,
+                                  .timeout = session_timeout(session, subject),
                                   .cold = session->cold,
-                                  .occupancy_query = session->file->occupancy_query,
                                   .tolerance = session_tolerance(session),
                                   .profile = given_profile(tune),
                                   .interrupted = &interrupted,
@@ -106,26 +104,50 @@ static bool tune_kernel(Tune *tune) {
                                   .data = tune};
     g_autoptr(GError) error = NULL;
     Tuned tuned;
-    if (subject->obstacle ||
-        !tuner_run(subject->kernel, subject->launches, &options, &tuned, &error)) {
-        const char *cause = error ? error->message : subject->obstacle;
-        g_autofree char *message = g_strconcat("not tuned: ", cause, NULL);
-        on_trouble(NULL, message, tune);
-        json_array_append_new(tune->rows, json_pack("{ss so}", "kernel", subject->kernel->name,
-                                                    "message", cli_json_text(cause)));
-        return false;
-    }
-    g_autoptr(Plan) plan = tuned.plan;
+    bool has_run = tuner_run(subject->kernel, subject->launches, &options, &tuned, &error);
     erase_bar(tune);
+    if (!has_run)
+        return give_up(tune, KERNEL_FAILED, error->message);
+    g_autoptr(Plan) plan = tuned.plan;
     // A search that was cut short with nothing in hand has not shown that the original is best.
-    if (tuned.was_cut_short && !plan->steps->len) {
-        on_trouble(NULL, "not tuned: the search was cut short before it found a gain", tune);
-        return false;
-    }
-    report(tune, &tuned);
-    tuning_record(tune->tuning, subject->kernel, session->ptxas->arch, plan,
+    if (tuned.was_cut_short && !plan->steps->len)
+        return give_up(tune, KERNEL_OUT_OF_TIME, "the search was cut short before it found a gain");
+    json_t *row = tune_row(subject, &tuned);
+    json_array_append_new(tune->rows, row);
+    if (!session->arguments.json)
+        tune_print_row(row);
+    tuning_record(tune->tuning, subject->kernel, subject->ptxas->arch, plan,
                   worker_device(session->worker), tuned.speedups.mean);
-    return true;
+    return KERNEL_TUNED;
+}
+
+// What is left of the total budget goes to the kernels that are left, by their shares.
+static double seconds_for(const Tune *tune, unsigned first, double left) {
+    const GPtrArray *subjects = tune->session.subjects;
+    double shares = 0;
+    for (unsigned i = first; i < subjects->len; i++) {
+        const Subject *subject = subjects->pdata[i];
+        shares += subject->obstacle ? 0 : MAX(subject->share, DBL_EPSILON);
+    }
+    double due = left * MAX(tune->subject->share, DBL_EPSILON) / shares;
+    return MIN(tune->seconds, MAX(due, MIN(left, FAIR_SECONDS)));
+}
+
+static KernelResult tune_kernel(Tune *tune, unsigned index, double left) {
+    const Subject *subject = tune->subject = tune->session.subjects->pdata[index];
+    if (subject->obstacle)
+        return give_up(tune, KERNEL_FAILED, subject->obstacle);
+    if (interrupted || left < MIN(USELESS_SECONDS, tune->total_seconds / 2))
+        return give_up(tune, KERNEL_OUT_OF_TIME,
+                       interrupted ? "the run was interrupted" : "--total-budget is spent");
+    double seconds = seconds_for(tune, index, left);
+    double launch = subject->microseconds / G_USEC_PER_SEC / (double)MAX(subject->count, 1);
+    if (LEAST_RUNS * launch <= seconds)
+        return search(tune, seconds);
+    g_autofree char *cause =
+        g_strdup_printf("a launch takes %.3g s, so it needs a --budget of %.0f or more", launch,
+                        ceil(LEAST_RUNS * launch));
+    return give_up(tune, KERNEL_OUT_OF_TIME, cause);
 }
 
 static Tuning *read_output(const char *path, GError **error) {
@@ -151,23 +173,25 @@ static Status tune_all(Tune *tune) {
     const struct sigaction action = {.sa_handler = on_interrupt,
                                      .sa_flags = SA_RESTART | SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
-    unsigned done = 0;
-    FOR_EACH_IN (Subject, subject, tune->session.subjects) {
-        tune->subject = subject;
-        done += !interrupted && tune_kernel(tune);
+    gint64 start = g_get_monotonic_time();
+    KernelResult best = KERNEL_FAILED;
+    for (unsigned i = 0; i < tune->session.subjects->len; i++) {
+        double spent = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
+        KernelResult result = tune_kernel(tune, i, tune->total_seconds - spent);
+        best = MAX(best, result);
     }
-    if (!done)
-        return cli_error("no kernel was tuned");
+    g_autoptr(json_t) document =
+        json_pack("{si ss sb sO}", "version", 1, "device", worker_device(tune->session.worker),
+                  "interrupted", (int)interrupted, "kernels", tune->rows);
+    tune_add_totals(document, tune->rows);
+    bool wants_json = tune->session.arguments.json;
+    if (!wants_json)
+        tune_print_table(document);
     g_autoptr(GError) error = NULL;
-    if (!save(tune, &error) ||
-        (tune->session.arguments.json &&
-         !cli_write_json(NULL,
-                         json_pack("{si ss sb sO}", "version", 1, "device",
-                                   worker_device(tune->session.worker), "interrupted",
-                                   (int)interrupted, "kernels", tune->rows),
-                         &error)))
+    if ((best != KERNEL_FAILED && !save(tune, &error)) ||
+        (wants_json && !cli_write_json(NULL, g_steal_pointer(&document), &error)))
         return cli_fail(error);
-    return STATUS_DONE;
+    return best == KERNEL_FAILED ? cli_error("no kernel was tuned") : STATUS_DONE;
 }
 
 // All that could waste the search is tried first.
@@ -189,6 +213,7 @@ static Status read_files(Tune *tune) {
 
 int command_tune(int argc, char **argv) {
     g_auto(Tune) tune = {.seconds = TUNER_DEFAULT_SECONDS,
+                         .total_seconds = INFINITY,
                          .jobs = (int)g_get_num_processors(),
                          .tuning = tuning_new(),
                          .rows = json_array(),
@@ -196,6 +221,8 @@ int command_tune(int argc, char **argv) {
     const GOptionEntry entries[] = {
         {"budget", 0, 0, G_OPTION_ARG_DOUBLE, &tune.seconds,
          "The most time to spend on each kernel (15)", "SECONDS"},
+        {"total-budget", 0, 0, G_OPTION_ARG_DOUBLE, &tune.total_seconds,
+         "The most time to spend on all kernels, the slowest first", "SECONDS"},
         {"jobs", 'j', 0, G_OPTION_ARG_INT, &tune.jobs, "Runs of ptxas at a time (one a core)", "N"},
         {"profile", 0, 0, G_OPTION_ARG_FILENAME, &tune.profile_path,
          "Choose sites by this profile, in place of a fresh one", "FILE"},
@@ -203,13 +230,13 @@ int command_tune(int argc, char **argv) {
     };
     const Syntax syntax = {
         .name = "tune",
-        .usage = "IN.ptx -o IN.tune -- PROGRAM ARGS...",
+        .usage = "[IN.ptx] -o FILE -- PROGRAM ARGS...",
         .summary = "Searches on the GPU for each kernel's fastest plan on the program's launches,\n"
                    "and writes a tuning file for --tuning. Ctrl-C keeps the best so far.",
         .examples = "Example:\n"
-                    "  ptxopt tune conv.ptx -o conv.tune -- ./app input.bin\n"
-                    "  ptxopt --tuning conv.tune nvcc -O3 -arch=sm_90 conv.cu -o app\n",
-        .takes = TAKES_OUTPUT,
+                    "  ptxopt tune -o app.tune -- ./app input.bin\n"
+                    "  ptxopt --tuning app.tune nvcc -O3 -arch=sm_90 app.cu -o app\n",
+        .takes = TAKES_OUTPUT | TAKES_FEWER_FILES,
         .file_count = 1,
         .entries = {entries},
     };
@@ -218,8 +245,8 @@ int command_tune(int argc, char **argv) {
         return status;
     if (!tune.session.arguments.output)
         return cli_usage_error(syntax.name, "name the tuning file with -o");
-    if (!isfinite(tune.seconds) || tune.seconds <= 0 || tune.jobs < 1)
-        return cli_usage_error(syntax.name, "--budget and --jobs must be above 0");
+    if (!isfinite(tune.seconds) || tune.seconds <= 0 || !(tune.total_seconds > 0) || tune.jobs < 1)
+        return cli_usage_error(syntax.name, "--budget, --total-budget and --jobs must be above 0");
     status = read_files(&tune);
     status = status ? status : session_start(&tune.session);
     if (status)

@@ -1,6 +1,7 @@
 librewriter_la_SOURCES += \
 	engine/assay.c engine/assay.h \
 	engine/fingerprint.c engine/fingerprint.h \
+	engine/formats/pack.c engine/formats/pack.h \
 	engine/formats/profile.c engine/formats/profile.h \
 	engine/formats/stored.c engine/formats/stored.h \
 	engine/formats/tuning.c engine/formats/tuning.h \
@@ -9,6 +10,7 @@ librewriter_la_SOURCES += \
 	engine/listing.c engine/listing.h \
 	engine/messages.c engine/messages.h \
 	engine/names.c engine/names.h \
+	engine/originals.c engine/originals.h \
 	engine/rewrite.c engine/rewrite.h \
 	engine/settings.c engine/settings.h \
 	engine/vet.c engine/vet.h

@@ -128,7 +128,7 @@ static bool is_to_be_measured(const Run *run, const Work *work) {
 }
 
 static bool measure_originals(Run *run, const GPtrArray *kernels, GError **error) {
-    if (!vetter_measure(run->vetter, kernels, false, error))
+    if (!vetter_measure(run->vetter, kernels, error))
         return false;
     FOR_EACH_WORK (work, run) {
         if (!is_to_be_measured(run, work))
@@ -193,7 +193,11 @@ static bool examine(Run *run, bool on_later_gpus) {
             work->examination.priced = work->plan->elsewhere == ELSEWHERE_IF_IT_PAYS;
             g_ptr_array_add(batch, &work->examination);
         }
-    (on_later_gpus ? vetter_examine_later : vetter_examine_first)(run->vetter, batch);
+    if (!on_later_gpus)
+        (run->options->in_haste ? vetter_examine_at_once : vetter_examine_first)(run->vetter,
+                                                                                 batch);
+    else if (!run->options->in_haste && !run->options->no_jit)
+        vetter_examine_later(run->vetter, batch);
     return batch->len;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     const Ptxas *ptxas;        // NULL: there is none, so nothing is rewritten
     bool no_ptxas;             // ask nothing, and make only the rewrites that are safe unasked
     bool no_jit;               // no driver will compile the PTX for another GPU
+    bool in_haste;             // ask about all GPUs at once, even if the first may object
     bool asks_occupancy;       // the program may ask how many blocks fit
     unsigned sm;               // the GPU to price rewrites for; 0 stands for the module's target
     const GPtrArray *profiles; // KernelProfile; may be NULL

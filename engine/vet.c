@@ -149,14 +149,11 @@ static bool carry_out_originals(Vetter *vetter, const GPtrArray *orders, GError 
     return true;
 }
 
-bool vetter_measure(Vetter *vetter, const GPtrArray *kernels, bool everywhere, GError **error) {
+bool vetter_measure(Vetter *vetter, const GPtrArray *kernels, GError **error) {
     g_autoptr(GPtrArray) orders = g_ptr_array_new_with_free_func(order_free);
-    for (unsigned i = 0; i < (everywhere ? vetter->gpus->len : 1); i++) {
-        Gpu *gpu = vetter->gpus->pdata[i];
-        Order *order = add_order(orders, gpu, gpu->originals);
-        FOR_EACH_IN (Function, kernel, kernels)
-            order_unless_known(order, kernel, kernel);
-    }
+    Order *order = add_order(orders, first_gpu(vetter), first_gpu(vetter)->originals);
+    FOR_EACH_IN (Function, kernel, kernels)
+        order_unless_known(order, kernel, kernel);
     return carry_out_originals(vetter, orders, error);
 }
 
@@ -298,9 +295,11 @@ void vetter_examine_later(Vetter *vetter, const GPtrArray *examinations) {
         examine(vetter, open, 1, vetter->gpus->len);
 }
 
-void vetter_examine(Vetter *vetter, const GPtrArray *examinations) {
-    vetter_examine_first(vetter, examinations);
-    vetter_examine_later(vetter, examinations);
+void vetter_examine_at_once(Vetter *vetter, const GPtrArray *examinations) {
+    bool is_any_open = false;
+    FOR_EACH_IN (Examination, examination, examinations)
+        is_any_open |= !holds_everywhere(examination->outcome);
+    examine(vetter, examinations, 0, is_any_open ? vetter->gpus->len : 1);
 }
 
 void examination_clear(Examination *examination) {

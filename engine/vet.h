@@ -14,8 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Vetter, vetter_free)
 const char *vetter_first_gpu(const Vetter *vetter);
 unsigned vetter_runs(const Vetter *vetter);
 
-// Assembles originals, given in the module's order, for the first GPU or for all.
-bool vetter_measure(Vetter *vetter, const GPtrArray *kernels, bool everywhere, GError **error);
+// Assembles originals, given in the module's order, for the first GPU.
+bool vetter_measure(Vetter *vetter, const GPtrArray *kernels, GError **error);
 // These two need the kernel to have been measured. The first is for the first GPU.
 const Assay *vetter_original(const Vetter *vetter, const Function *kernel);
 unsigned vetter_most_registers(const Vetter *vetter, const Function *kernel, bool occupancy_shows);
@@ -30,8 +30,8 @@ typedef struct {
 } Examination;
 
 // `examinations` are of measured kernels, in the module's order.
-void vetter_examine(Vetter *vetter, const GPtrArray *examinations);
-// Its two halves. The second passes over those that have failed the first.
+void vetter_examine_at_once(Vetter *vetter, const GPtrArray *examinations);
+// The same in two steps. The second passes over those that have failed the first.
 void vetter_examine_first(Vetter *vetter, const GPtrArray *examinations);
 void vetter_examine_later(Vetter *vetter, const GPtrArray *examinations);
 void examination_clear(Examination *examination);

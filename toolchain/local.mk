@@ -2,6 +2,7 @@ librewriter_la_SOURCES += \
 	toolchain/cubin.c toolchain/cubin.h \
 	toolchain/dry_run.c toolchain/dry_run.h \
 	toolchain/elf.c toolchain/elf.h \
+	toolchain/fatbin.c toolchain/fatbin.h \
 	toolchain/line_table.c toolchain/line_table.h \
 	toolchain/locate.c toolchain/locate.h \
 	toolchain/machine_code.c toolchain/machine_code.h \

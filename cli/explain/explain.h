@@ -8,6 +8,8 @@
 // `profiles` may be NULL.
 void explain_add_facts(json_t *document, const Job *job, const GPtrArray *profiles);
 GString *explain_text(json_t *document, bool in_full);
+// For a list of "kernels", each with its "share" and a "report" as above.
+GString *explain_program_text(json_t *document, bool in_full);
 
 static inline json_int_t number_of(const json_t *object, const char *key) {
     return json_integer_value(json_object_get(object, key));

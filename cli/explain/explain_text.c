@@ -131,7 +131,7 @@ static void add_findings(GString *out, const json_t *findings, bool in_full) {
 
 static void add_function(GString *out, const json_t *function, bool in_full) {
     const json_t *branches = json_object_get(function, "branches");
-    g_string_append_printf(out, "%s%s: %s\n", out->len ? "\n" : "", text_of(function, "demangled"),
+    g_string_append_printf(out, "%s: %s\n", text_of(function, "demangled"),
                            json_is_true(json_object_get(function, "changed")) ? "rewritten"
                                                                               : "unchanged");
     add_resources(out, function);
@@ -143,18 +143,45 @@ static void add_function(GString *out, const json_t *function, bool in_full) {
     add_list(out, branches, in_full, add_branch);
 }
 
-GString *explain_text(json_t *document, bool in_full) {
-    GString *out = g_string_new(NULL);
-    size_t index = 0;
-    json_t *function = NULL;
-    json_array_foreach (json_object_get(document, "functions"), index, function)
-        add_function(out, function, in_full);
-    if (!out->len)
-        return g_string_append(out, "There is no function to explain.\n");
+static void add_caveats(GString *out, const json_t *document) {
     if (!number_of(document, "ptxas_runs"))
         g_string_append(out, "\nptxas was not asked, so registers and occupancy are not known.\n");
     if (json_is_false(json_object_get(document, "has_line_information")))
         g_string_append(out,
                         "\nLines are those of the PTX; compile with -lineinfo for the source's.\n");
+}
+
+GString *explain_text(json_t *document, bool in_full) {
+    GString *out = g_string_new(NULL);
+    size_t index = 0;
+    json_t *function = NULL;
+    json_array_foreach (json_object_get(document, "functions"), index, function)
+        add_function(g_string_append(out, index ? "\n" : ""), function, in_full);
+    if (!out->len)
+        return g_string_append(out, "There is no function to explain.\n");
+    add_caveats(out, document);
+    return out;
+}
+
+GString *explain_program_text(json_t *document, bool in_full) {
+    GString *out = g_string_new(NULL);
+    const json_t *first_report = NULL;
+    size_t index = 0;
+    json_t *kernel = NULL;
+    json_array_foreach (json_object_get(document, "kernels"), index, kernel) {
+        const json_t *report = json_object_get(kernel, "report");
+        double share = json_number_value(json_object_get(kernel, "share"));
+        g_string_append(out, index ? "\n" : "");
+        if (share > 0)
+            g_string_append_printf(out, "%.1f%% of the GPU time: ", 100 * share);
+        if (report)
+            add_function(out, json_array_get(json_object_get(report, "functions"), 0), in_full);
+        else
+            g_string_append_printf(out, "%s: %s\n", text_of(kernel, "name"),
+                                   text_of(kernel, "message"));
+        first_report = first_report ? first_report : report;
+    }
+    if (first_report)
+        add_caveats(out, first_report);
     return out;
 }

@@ -146,6 +146,14 @@ static void pass_on_spent_ptx(DryRun *run) {
     set_variable(run, SPENT_VARIABLE, spent->str);
 }
 
+static void pass_on_embedded_ptx(DryRun *run) {
+    g_autoptr(GString) embedded = g_string_new(NULL);
+    FOR_EACH_IN (char *, step, run->steps)
+        if (step_runs(step, "cicc") && embeds(run, step[step_value(step, "-o")]))
+            g_string_append_printf(embedded, "%s ", step[step_value(step, "-arch")]);
+    set_variable(run, EMBEDDED_VARIABLE, embedded->str);
+}
+
 // Says what will escape the rewrite. False if there is nothing to rewrite.
 static bool survey_nvcc(const DryRun *run) {
     bool makes_ptx = false;
@@ -197,6 +205,7 @@ static bool redirect_nvcc(DryRun *run, char **nvcc, GStrvBuilder *extra, GError 
     set_variable(run, "PATH", new_path);
     pass_on_ptxas_steps(run);
     pass_on_spent_ptx(run);
+    pass_on_embedded_ptx(run);
     return true;
 }
 

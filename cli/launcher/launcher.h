@@ -9,6 +9,7 @@
 #define OPTIONS_VARIABLE "PTXOPT_OPTIONS"
 // From the launcher to the stand-ins.
 #define CICC_VARIABLE "PTXOPT_REAL_CICC"
+#define EMBEDDED_VARIABLE "PTXOPT_EMBEDDED_PTX" // each "compute_XX" whose PTX goes into a fatbin
 #define LAUNCHER_VARIABLE "PTXOPT_LAUNCHER_PID"
 #define PTXAS_VARIABLE "PTXOPT_REAL_PTXAS"
 #define SPENT_VARIABLE "PTXOPT_SPENT_PTX"   // each "compute_XX" whose PTX only ptxas will see

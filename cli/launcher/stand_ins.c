@@ -8,6 +8,7 @@
 #include "cli/launcher/launcher.h"
 #include "cli/shared/report.h"
 #include "engine/formats/stored.h"
+#include "engine/originals.h"
 #include "ir/print.h"
 #include "parser/parse.h"
 #include "runtime/jit/protocol.h"
@@ -102,9 +103,12 @@ GString *launcher_rewrite_file(Request *request, const char *path, const char *l
     const GString *text = job.rewrite->text;
     if (text->len == job.module->length && memcmp(text->str, job.module->text, text->len) == 0)
         return NULL;
-    if (assemblers->len > 1 && !request->settings->options.no_ptxas)
-        return common_rewrite(request, &job, assemblers);
-    return g_string_new_len(text->str, (gssize)text->len);
+    GString *result = assemblers->len > 1 && !request->settings->options.no_ptxas
+                          ? common_rewrite(request, &job, assemblers)
+                          : g_string_new_len(text->str, (gssize)text->len);
+    if (request->is_embedded)
+        originals_append(result, job.module);
+    return result;
 }
 
 static gboolean same_assembler(const void *first, const void *second) {
@@ -180,10 +184,10 @@ static void end_with_launcher(void) {
         process_end_with((GPid)g_ascii_strtoll(id, NULL, 10));
 }
 
-static bool reaches_driver(const char *virtual_arch) {
-    const char *list = g_getenv(SPENT_VARIABLE);
-    g_auto(GStrv) spent = g_strsplit(list ? list : "", " ", -1);
-    return !step_has(spent, virtual_arch);
+static bool is_listed(const char *variable, const char *virtual_arch) {
+    const char *list = g_getenv(variable);
+    g_auto(GStrv) words = g_strsplit(list ? list : "", " ", -1);
+    return step_has(words, virtual_arch);
 }
 
 int stand_in_for_cicc(char **argv) {
@@ -216,9 +220,10 @@ int stand_in_for_cicc(char **argv) {
     if (status != 0)
         return status;
     RewriteOptions *options = &request.settings->options;
-    options->no_jit |= !reaches_driver(argv[arch_index]);
+    options->no_jit |= is_listed(SPENT_VARIABLE, argv[arch_index]);
     // The preprocessed source comes just before "-o".
     options->asks_occupancy |= file_asks_occupancy(argv[output_index - 2]);
+    request.is_embedded = is_listed(EMBEDDED_VARIABLE, argv[arch_index]);
     g_autofree char *label = label_for(argv, output);
     g_autoptr(GString) text = launcher_rewrite_file(&request, original, label, assemblers);
     bool written = text ? cli_write(output, text->str, text->len, &error)
@@ -269,6 +274,7 @@ int stand_in_for_ptxas(char **argv, const char *real) {
         fprintf(stderr, "ptxopt: warning: several inputs to one ptxas are not rewritten\n");
     const char *input = words[command.input];
     request.settings->options.no_jit |= !in_place;
+    request.is_embedded = in_place;
     g_autoptr(GString) text = command.input_count == 1 && command.optimises
                                   ? launcher_rewrite_file(&request, input, input, assemblers)
                                   : NULL;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "engine/formats/pack.h"
 #include "toolchain/write_all.h"
 
 enum { MAX_LINKS = 40, PERMISSION_BITS = 0777, NEW_FILE_MODE = 0666 };
@@ -116,6 +117,5 @@ bool cli_write_json(const char *path, json_t *document, GError **error) {
 }
 
 json_t *cli_json_text(const char *text) {
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    return valid ? json_string(valid) : json_null();
+    return text ? pack_text(text) : json_null();
 }

@@ -11,6 +11,7 @@ typedef struct {
     gboolean remarks;
     gboolean dot;
     gboolean time_report;
+    bool is_embedded; // the output goes into a program, and is to carry its originals
 } Request;
 
 // Adds the rewriting options to `syntax`, which may have one list of entries of its own.

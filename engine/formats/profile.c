@@ -205,28 +205,28 @@ static json_t *patterns_to_json(const PatternCount *count) {
     return json_pack("{so so}", "sites", sites, "warps", warps);
 }
 
-json_t *profile_to_json(const GPtrArray *profiles, const Module *module) {
-    g_autoptr(LineIndex) lines = line_index_new(module);
-    json_t *list = json_array();
-    FOR_EACH_IN (KernelProfile, profile, profiles) {
-        json_t *blocks = json_array();
-        for (unsigned i = 0; i < profile->blocks->len; i++) {
-            const BlockCount *block = &g_array_index(profile->blocks, BlockCount, i);
-            json_array_append_new(blocks, json_pack("{sI sI}", "site", (json_int_t)block->site,
-                                                    "warps", (json_int_t)block->warps));
-        }
-        json_t *patterns = json_array();
-        for (unsigned i = 0; i < profile->patterns->len; i++)
-            json_array_append_new(
-                patterns, patterns_to_json(&g_array_index(profile->patterns, PatternCount, i)));
-        const Function *kernel = ir_find_function(module, profile->name);
-        json_array_append_new(list,
-                              json_pack("{ss ss si so so so}", "name", profile->name, "code",
-                                        profile->fingerprint, "launches", (int)profile->launches,
-                                        "branches", branches_to_json(profile, kernel, lines),
-                                        "patterns", patterns, "blocks", blocks));
+json_t *profile_document(void) {
+    return stored_document(&format, json_array());
+}
+
+void profile_add_to_document(json_t *document, const KernelProfile *profile,
+                             const Function *kernel) {
+    g_autoptr(LineIndex) lines = line_index_new(kernel->module);
+    json_t *blocks = json_array();
+    for (unsigned i = 0; i < profile->blocks->len; i++) {
+        const BlockCount *block = &g_array_index(profile->blocks, BlockCount, i);
+        json_array_append_new(blocks, json_pack("{sI sI}", "site", (json_int_t)block->site, "warps",
+                                                (json_int_t)block->warps));
     }
-    return stored_document(&format, list);
+    json_t *patterns = json_array();
+    for (unsigned i = 0; i < profile->patterns->len; i++)
+        json_array_append_new(patterns,
+                              patterns_to_json(&g_array_index(profile->patterns, PatternCount, i)));
+    json_array_append_new(json_object_get(document, format.list),
+                          json_pack("{ss ss si so so so}", "name", profile->name, "code",
+                                    profile->fingerprint, "launches", (int)profile->launches,
+                                    "branches", branches_to_json(profile, kernel, lines),
+                                    "patterns", patterns, "blocks", blocks));
 }
 
 bool profile_keep_others(json_t *document, const char *path, GError **error) {

@@ -41,7 +41,9 @@ char *profile_pattern_text(const PatternCount *count, unsigned pattern);
 GPtrArray *profile_read(const char *path, GError **error);
 // NULL if there is none for this very code.
 const KernelProfile *profile_find(const GPtrArray *profiles, const Function *kernel);
-// The file's contents. `module`, which holds the kernels, supplies each branch's source line.
-json_t *profile_to_json(const GPtrArray *profiles, const Module *module);
+// The contents of a file, which are added to one kernel at a time.
+json_t *profile_document(void);
+void profile_add_to_document(json_t *document, const KernelProfile *profile,
+                             const Function *kernel);
 // Adds to those contents what the file at `path` knows of other code, under whatever name.
 bool profile_keep_others(json_t *document, const char *path, GError **error);

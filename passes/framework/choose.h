@@ -8,3 +8,6 @@
 
 // `context` is ready for the first pass. Sets the outcome's forecast.
 Advice *choose_plan(PassContext *context);
+
+// What a warp takes in the function as it now is, on average over the likely scenarios.
+double predict_cycles(PassContext *context);

@@ -152,6 +152,8 @@ Outcome *optimise_function(const Function *function, const Plan *plan,
     context.advice = advice;
     pass_run_all(&context, options->passes);
     reason = outcome->plan->steps->len ? finish(&context) : REASON_NOT_PLANNED;
+    if (options->predicts && !outcome->fault)
+        outcome->cycles = predict_cycles(&context);
     analyses_drop(&context.analyses);
     if (reason || outcome->fault)
         outcome_abandon(outcome, reason ? reason : REASON_NOT_PLANNED);

@@ -11,8 +11,9 @@ typedef struct {
     Plan *plan;          // the steps that were applied; running it again gives the same result
     GArray *remarks;     // Remark. Those not refused are the sites that a plan may choose from
     Fence fence;
-    Forecast forecast;        // of a plan that the estimator chose
-    bool occupancy_shows;     // in its launches or results, so that it must stay as it is
+    Forecast forecast;    // of a plan that the estimator chose
+    double cycles;        // that a warp is expected to take, if asked for; 0 if there is no telling
+    bool occupancy_shows; // in its launches or results, so that it must stay as it is
     bool uses_base_registers; // that option and `most_registers` make a difference
     char *fault;              // what the verifier said of a rewrite that was thrown away, or NULL
 } Outcome;

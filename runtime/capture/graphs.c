@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-#undef cuStreamDestroy // cuda.h's renaming would reach the members of Driver
-#undef cuGraphNodeGetDependencies
-#undef cuGraphAddDependencies
-#undef cuGraphKernelNodeGetParams
-
 // Should the driver make the copy wait for the graph after all, the gate gives way.
 enum { SECONDS_TO_BE_NOTICED = 5, SECONDS_TO_COPY = 20, BYTES_A_SECOND = 64 << 20 };
 enum { POLL_MICROSECONDS = 2000 };
@@ -52,7 +47,8 @@ struct Passage {
     GArray *stops; // Stop
 };
 
-#define LOCK(graphs) G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(graphs)->lock)
+#define LOCK(graphs)                                                                               \
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(graphs)->lock)
 
 static Node *node_at(const Layout *layout, unsigned index) {
     return layout && index < layout->nodes->len ? &g_array_index(layout->nodes, Node, index) : NULL;
@@ -106,8 +102,10 @@ static void pass_gate(void *data) {
     for (GateState seen = GATE_REACHED; gate->state != GATE_OPEN;) {
         since = gate->state == seen ? since : g_get_monotonic_time();
         seen = gate->state;
-        gint64 patience = seen == GATE_SERVED ? gate->patience : (gint64)SECONDS_TO_BE_NOTICED * G_USEC_PER_SEC;
-        if (!g_cond_wait_until(&graphs->change, &graphs->lock, since + patience) && gate->state == seen)
+        gint64 patience =
+            seen == GATE_SERVED ? gate->patience : (gint64)SECONDS_TO_BE_NOTICED * G_USEC_PER_SEC;
+        if (!g_cond_wait_until(&graphs->change, &graphs->lock, since + patience) &&
+            gate->state == seen)
             gate->state = GATE_OPEN;
     }
 }
@@ -126,7 +124,8 @@ static void insert_gate(const Driver *driver, void *graph, const Node *node, GPt
     driver->cuGraphAddDependencies(graph, &added, &node->handle, NULL, 1);
 }
 
-static void read_parameters(const Driver *driver, Node *node, const CUDA_KERNEL_NODE_PARAMS_v2 *given) {
+static void read_parameters(const Driver *driver, Node *node,
+                            const CUDA_KERNEL_NODE_PARAMS_v2 *given) {
     LaunchRequest request = {.handle = given->func ? (void *)given->func : (void *)given->kern,
                              LAUNCH_SHAPE_OF(given)};
     launch_request_complete(&request, driver, given->kernelParams, given->extra);
@@ -147,7 +146,8 @@ static void read_kernel_node(const Driver *driver, Node *node) {
     read_parameters(driver, node, &given);
     for (unsigned i = 0; i < LAUNCH_REQUEST_ATTRIBUTES; i++) {
         CUlaunchAttributeValue value = {0};
-        if (!driver->cuGraphKernelNodeGetAttribute(node->handle, (int)launch_request_attribute(i), &value))
+        if (!driver->cuGraphKernelNodeGetAttribute(node->handle, (int)launch_request_attribute(i),
+                                                   &value))
             launch_request_set(&node->request, launch_request_attribute(i), &value);
     }
 }
@@ -182,7 +182,8 @@ static Layout *lay_out(Graphs *graphs, void *graph, Layout *model, GHashTable *c
         void *child = NULL;
         node->handle = handles[i];
         driver->cuGraphNodeGetType(node->handle, &type);
-        if (type == CU_GRAPH_NODE_TYPE_GRAPH && !driver->cuGraphChildGraphNodeGetGraph(node->handle, &child))
+        if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
+            !driver->cuGraphChildGraphNodeGetGraph(node->handle, &child))
             node->child = lay_out(graphs, child, twin ? twin->child : NULL, counts);
         if (type != CU_GRAPH_NODE_TYPE_KERNEL)
             continue;
@@ -292,7 +293,9 @@ static Stop next_stop(Graphs *graphs, Passage *passage) {
             if (stop.gate->state != GATE_REACHED)
                 continue;
             stop.gate->state = GATE_SERVED;
-            stop.gate->patience = (SECONDS_TO_COPY + (gint64)(claim_bytes(stop.claim) / BYTES_A_SECOND)) * G_USEC_PER_SEC;
+            stop.gate->patience =
+                (SECONDS_TO_COPY + (gint64)(claim_bytes(stop.claim) / BYTES_A_SECOND)) *
+                G_USEC_PER_SEC;
             g_cond_broadcast(&graphs->change);
             g_array_remove_index(passage->stops, i);
             return stop;
@@ -318,7 +321,8 @@ void graphs_end_launch(Graphs *graphs, Passage *passage, bool was_launched) {
         Stop stop = next_stop(graphs, passage);
         if (stop.claim) {
             claim_copy(stop.claim, passage->copying_stream);
-            recorder_settle(graphs->recorder, stop.claim, open_gate(graphs, stop.gate) ? NULL : missed);
+            recorder_settle(graphs->recorder, stop.claim,
+                            open_gate(graphs, stop.gate) ? NULL : missed);
         } else if (graphs->driver->cuStreamQuery(passage->stream) != DRIVER_NOT_READY) {
             break;
         }

@@ -238,14 +238,14 @@ KernelProfile *instrument_read(const Function *kernel, const GPtrArray *launches
     return profile;
 }
 
-KernelProfile *instrument_profile(Worker *worker, const Ptxas *ptxas, const Function *kernel,
-                                  unsigned registers, const GArray *launches, GError **error) {
+GBytes *instrument_assemble(const Ptxas *ptxas, const Function *kernel, unsigned registers,
+                            GError **error) {
     g_autoptr(GString) text = instrument_module(kernel, registers, error);
-    if (!text)
-        return NULL;
-    g_autoptr(GBytes) cubin = runnable_assemble(ptxas, kernel, text, error);
-    if (!cubin)
-        return NULL;
+    return text ? runnable_assemble(ptxas, kernel, text, error) : NULL;
+}
+
+KernelProfile *instrument_run(Worker *worker, GBytes *cubin, const Function *kernel,
+                              const GArray *launches, GError **error) {
     worker_set_original(worker, cubin);
     g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     for (unsigned i = 0; i < launches->len; i++) {

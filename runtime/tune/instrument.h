@@ -15,6 +15,9 @@ GString *instrument_module(const Function *kernel, unsigned registers, GError **
 // Makes a profile of the counters that `launches` (GBytes) left.
 KernelProfile *instrument_read(const Function *kernel, const GPtrArray *launches);
 
-// Both steps, and the runs between them. `launches` holds indexes for `worker`.
-KernelProfile *instrument_profile(Worker *worker, const Ptxas *ptxas, const Function *kernel,
-                                  unsigned registers, const GArray *launches, GError **error);
+// The first step, up to machine code.
+GBytes *instrument_assemble(const Ptxas *ptxas, const Function *kernel, unsigned registers,
+                            GError **error);
+// The runs, and the second step. `launches` holds indexes for `worker`.
+KernelProfile *instrument_run(Worker *worker, GBytes *cubin, const Function *kernel,
+                              const GArray *launches, GError **error);

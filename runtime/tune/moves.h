@@ -14,7 +14,7 @@ typedef struct {
     GPtrArray *passes;    // those on offer, in the order of their finding
     GHashTable *examples; // pass -> the best candidate that offers it
     GHashTable *expanded; // candidate -> how many of its children have been combined
-    GHashTable *budgeted;
+    GHashTable *budgeted, *transplanted;
 } Search;
 
 // The speed-up, marked down if a launch is slowed; 0 if there is none.
@@ -26,7 +26,8 @@ void learn_from(Search *search, Candidate *candidate);
 
 // Takes `plan`, which may be added to until it is submitted.
 Candidate *propose(Search *search, Plan *plan, double promise);
-// Each pass switched on or off, and each other choice of its arguments. The switches have `promise`.
+// Each pass switched on or off, and each other choice of its arguments. The switches have
+// `promise`.
 void propose_all_passes(Search *search, const Candidate *parent, double promise);
 // The same at single sites.
 void propose_site_moves(Search *search, const Candidate *parent);
@@ -34,6 +35,6 @@ void propose_site_moves(Search *search, const Candidate *parent);
 void propose_budgets(Search *search, const Candidate *parent);
 // Each pass at its best with each other pass, even if both lose alone.
 void propose_pairs(Search *search, const Candidate *original);
-// The moves from `parent` that gained, best first and one more at a time, if more have than `known`.
-// Returns how many have.
+// The moves from `parent` that gained, best first and one more at a time, if more have than
+// `known`. Returns how many have.
 unsigned propose_combinations(Search *search, const Candidate *parent, unsigned known);

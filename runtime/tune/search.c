@@ -16,15 +16,14 @@ enum {
     MOST_WIDENINGS = 10,
     PATIENCE = 2, // widenings in a row without a gain
     BUDGET_RETRIES = 3,
-    MOST_FINALISTS = 5,
     CONFIRMATIONS = 3,
 };
-_Static_assert(MOST_FINALISTS + 1 + CONFIRMATIONS == SEARCH_MOST_REMEASUREMENTS, "the judge's reserve");
+_Static_assert(SEARCH_MOST_FINALISTS + 1 + CONFIRMATIONS == SEARCH_MOST_REMEASUREMENTS,
+               "the judge's reserve");
 #define PROMISING 0.7     // of the best rank
 #define ROUGH_TIMING 0.01 // how far a first measurement may be off
 #define FIRST_OF_ALL 1e6  // promises
 #define BEFORE_CLIMBING 1e3
-#define TIME_TO_WEAKEN 0.25
 #define COST_OF_WEAKENING 0.99 // the speed that may be given up for fewer facts
 
 static void candidate_free(void *data) {
@@ -77,7 +76,23 @@ static void expand(Search *search, const Candidate *parent, double promise) {
         propose_site_moves(search, parent);
 }
 
+// The best steps without facts, under the best facts.
+static void transplant(Search *search) {
+    g_autoptr(GPtrArray) list = ranked(search);
+    const Candidate *bests[2] = {NULL, NULL};
+    FOR_EACH_IN (Candidate, candidate, list)
+        if (!bests[has_facts(candidate)])
+            bests[has_facts(candidate)] = candidate;
+    if (!bests[false] || !bests[true] || rank(bests[false]) < LEAST_GAIN + ROUGH_TIMING ||
+        !g_hash_table_add(search->transplanted, (void *)bests[false]))
+        return;
+    double promise = MAX(rank(bests[false]), rank(bests[true])) * LEAST_GAIN;
+    plan_set_versions(propose(search, plan_copy(bests[false]->plan), promise)->plan,
+                      bests[true]->applied);
+}
+
 static void climb(Search *search) {
+    transplant(search);
     double bar = best_rank(search), expanded_rank = 0;
     for (unsigned i = 0, count = search->candidates->len; i < count; i++) {
         Candidate *parent = search->candidates->pdata[i];
@@ -85,8 +100,9 @@ static void climb(Search *search) {
         if (!g_hash_table_lookup_extended(search->expanded, parent, NULL, &known))
             continue;
         expanded_rank = MAX(expanded_rank, rank(parent));
-        g_hash_table_insert(search->expanded, parent,
-                            GUINT_TO_POINTER(propose_combinations(search, parent, GPOINTER_TO_UINT(known))));
+        g_hash_table_insert(
+            search->expanded, parent,
+            GUINT_TO_POINTER(propose_combinations(search, parent, GPOINTER_TO_UINT(known))));
     }
     if (bar > expanded_rank * (LEAST_GAIN + ROUGH_TIMING) && best_candidate(search))
         expand(search, best_candidate(search), bar);
@@ -98,7 +114,8 @@ static void retry_budgets(Search *search) {
     double bar = best_rank(search) * PROMISING;
     unsigned retries = 0;
     FOR_EACH_IN (Candidate, candidate, list)
-        if (retries < BUDGET_RETRIES && rank(candidate) >= bar && candidate->moved != search->setup.budget &&
+        if (retries < BUDGET_RETRIES && rank(candidate) >= bar &&
+            candidate->moved != search->setup.budget &&
             !g_hash_table_contains(search->budgeted, candidate)) {
             propose_budgets(search, candidate);
             retries++;
@@ -119,52 +136,59 @@ static void widen(Search *search) {
     double bar = best_rank(search) * PROMISING;
     unsigned chosen = 0;
     FOR_EACH_IN (Candidate, candidate, list)
-        if (chosen < BEAM_WIDTH && rank(candidate) >= bar && !g_hash_table_contains(search->expanded, candidate)) {
+        if (chosen < BEAM_WIDTH && rank(candidate) >= bar &&
+            !g_hash_table_contains(search->expanded, candidate)) {
             expand(search, candidate, rank(candidate));
             chosen++;
         }
     retry_budgets(search);
 }
 
-// Returns how many of them are to be surveyed from.
-static unsigned propose_starts(Search *search) {
+// The first candidates, in this order.
+enum { START_ORIGINAL, START_USUAL, START_FORCED, STARTS_OF_A_SET };
+
+// Most plans that apply everything are slow, and slow to assemble too.
+static void propose_starts(Search *search) {
+    static const Elsewhere policies[STARTS_OF_A_SET] = {ELSEWHERE_NOTHING, ELSEWHERE_IF_IT_PAYS,
+                                                        ELSEWHERE_FORCE};
     const GPtrArray *versions = search->setup.versions;
-    unsigned sets = versions ? versions->len : 0, surveyed = 0;
-    for (unsigned set = 0; set <= sets; set++)
-        for (Elsewhere policy = ELSEWHERE_NOTHING; policy <= ELSEWHERE_FORCE; policy++) {
-            Plan *plan = propose(search, plan_new(policy), set > 1 ? BEFORE_CLIMBING : FIRST_OF_ALL)->plan;
+    for (unsigned set = 0; set <= (versions ? versions->len : 0); set++)
+        for (unsigned start = 0; start < STARTS_OF_A_SET; start++) {
+            bool is_likely = set <= 1 && start != START_FORCED;
+            Plan *plan =
+                propose(search, plan_new(policies[start]), is_likely ? FIRST_OF_ALL : 1)->plan;
             if (set)
                 plan_set_versions(plan, versions->pdata[set - 1]);
-            if (set <= 1 && policy == ELSEWHERE_NOTHING)
-                surveyed = search->candidates->len;
         }
-    return MAX(surveyed, ELSEWHERE_FORCE);
 }
 
-static bool is_among_first(const Search *search, const Candidate *candidate, unsigned count) {
-    for (unsigned i = 0; i < count; i++)
-        if (search->candidates->pdata[i] == candidate)
-            return true;
-    return false;
+static void survey(Search *search, const Candidate *candidate) {
+    void **starts = search->candidates->pdata;
+    bool has_sets = search->setup.versions && search->setup.versions->len;
+    if (candidate == starts[START_ORIGINAL])
+        expand(search, candidate, BEFORE_CLIMBING);
+    else if (candidate == starts[START_USUAL] || (has_sets && candidate == starts[STARTS_OF_A_SET]))
+        expand(search, candidate, rank(candidate));
 }
 
 static bool must_stop(const Search *search) {
     const Judge *judge = search->setup.judge;
     double left = judge->time_left(judge->data);
-    return left <= 0 || (left < TIME_TO_WEAKEN && has_facts(best_candidate(search)));
+    return left <= 0 || (left < search->setup.time_to_weaken && has_facts(best_candidate(search)));
 }
 
 // Returns the default plan's candidate; NULL if it has not been proposed.
 static const Candidate *explore(Search *search) {
     const Judge *judge = search->setup.judge;
-    unsigned surveyed = propose_starts(search), fresh = 0, widenings = 0, barren = 0;
+    propose_starts(search);
+    unsigned fresh = 0, widenings = 0, barren = 0;
     const Candidate *usual = NULL;
     for (double before = 0; !must_stop(search);) {
         const Candidate *candidate = advance(search);
         Plan *plan = usual ? NULL : judge->default_plan(is_idle(search), judge->data);
         usual = plan ? propose(search, plan, FIRST_OF_ALL) : usual;
-        if (candidate && candidate->plan->elsewhere != ELSEWHERE_FORCE && is_among_first(search, candidate, surveyed))
-            expand(search, candidate, BEFORE_CLIMBING);
+        if (candidate)
+            survey(search, candidate);
         fresh += candidate && candidate->state == CANDIDATE_MEASURED;
         if (fresh >= BATCH || is_idle(search)) {
             fresh = 0;
@@ -177,7 +201,7 @@ static const Candidate *explore(Search *search) {
         if (barren > PATIENCE || widenings == MOST_WIDENINGS)
             break;
         if (!widenings++)
-            propose_pairs(search, search->candidates->pdata[0]);
+            propose_pairs(search, search->candidates->pdata[START_ORIGINAL]);
         widen(search);
     }
     return usual;
@@ -211,7 +235,8 @@ static Candidate *weaken(Search *search, Candidate *best) {
         }
         if (!single)
             return best;
-        Candidate *all = propose(search, versions_weaken_together(best->applied, harmless), FIRST_OF_ALL);
+        Candidate *all =
+            propose(search, versions_weaken_together(best->applied, harmless), FIRST_OF_ALL);
         await_from(search, search->candidates->len - 1);
         best = rank(all) >= bar && has_facts(all) ? all : single;
     }
@@ -226,13 +251,15 @@ static bool is_confirmed(const Candidate *candidate) {
 static GPtrArray *finalists_of(const Search *search, Candidate *weakest) {
     g_autoptr(GPtrArray) list = ranked(search);
     GPtrArray *finalists = g_ptr_array_new();
-    unsigned places = CLAMP(search->setup.finalists, 1, MOST_FINALISTS);
+    unsigned places = CLAMP(search->setup.finalists, 1, SEARCH_MOST_FINALISTS);
     bool all_have_facts = true;
     FOR_EACH_IN (Candidate, candidate, list) {
         if (finalists->len == places || candidate->speedups.mean < LEAST_GAIN)
             break;
-        if (candidate == weakest || candidate->speedups.worst < SEARCH_LEAST_SPEEDUP - 2 * ROUGH_TIMING ||
-            (finalists->len && finalists->len + 1 == places && all_have_facts && has_facts(candidate)))
+        if (candidate == weakest ||
+            candidate->speedups.worst < SEARCH_LEAST_SPEEDUP - 2 * ROUGH_TIMING ||
+            (finalists->len && finalists->len + 1 == places && all_have_facts &&
+             has_facts(candidate)))
             continue;
         all_have_facts &= has_facts(candidate);
         g_ptr_array_add(finalists, candidate);
@@ -244,7 +271,9 @@ static GPtrArray *finalists_of(const Search *search, Candidate *weakest) {
 
 // A plan's facts must earn their place.
 static double standing(const Candidate *candidate, const Candidate *weakest) {
-    double handicap = !has_facts(candidate) ? 1 : candidate == weakest ? 1 / LEAST_GAIN : COST_OF_WEAKENING / LEAST_GAIN;
+    double handicap = !has_facts(candidate)  ? 1
+                      : candidate == weakest ? 1 / LEAST_GAIN
+                                             : COST_OF_WEAKENING / LEAST_GAIN;
     return rank(candidate) * handicap;
 }
 
@@ -281,7 +310,8 @@ Found search_run(const SearchSetup *setup) {
     g_autoptr(GHashTable) examples = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) expanded = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) budgeted = g_hash_table_new(NULL, NULL);
-    Search search = {*setup, candidates, 0, 0, passes, examples, expanded, budgeted};
+    g_autoptr(GHashTable) transplanted = g_hash_table_new(NULL, NULL);
+    Search search = {*setup, candidates, 0, 0, passes, examples, expanded, budgeted, transplanted};
     const Candidate *usual = explore(&search);
     Candidate *best = best_candidate(&search);
     Candidate *weakest = has_facts(best) && rank(best) >= LEAST_GAIN ? weaken(&search, best) : NULL;
@@ -289,5 +319,5 @@ Found search_run(const SearchSetup *setup) {
     const Candidate *winner = choose(&search, weakest);
     return (Found){winner ? plan_copy(winner->applied) : plan_new(ELSEWHERE_NOTHING),
                    winner ? winner->speedups : (Speedups){1, 1, 1},
-                   usual && usual->state != CANDIDATE_UNTRIED};
+                   usual && usual->state != CANDIDATE_UNTRIED && (best || is_idle(&search))};
 }

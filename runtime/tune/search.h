@@ -36,7 +36,7 @@ typedef struct Candidate {
     GArray *offers; // Offer
     Speedups speedups;
     double cycles; // by the estimator; 0 if it cannot tell
-    void *build; // the judge's own
+    void *build;   // the judge's own
 } Candidate;
 
 typedef struct {
@@ -50,8 +50,8 @@ typedef struct {
     Plan *(*default_plan)(bool waits, void *data);
     // Ends the work on those that are still out.
     void (*close)(void *data);
-    // Replaces a measured one's figures with fresh and closer ones. With `is_final`, they are for the
-    // form that a build gives it, and its results are proved.
+    // Replaces a measured one's figures with fresh and closer ones. With `is_final`, they are for
+    // the form that a build gives it, and its results are proved.
     void (*remeasure)(Candidate *candidate, bool is_final, void *data);
     void *data;
 } Judge;
@@ -60,19 +60,21 @@ typedef struct {
 #define SEARCH_LEAST_SPEEDUP 0.995
 
 // After the time is out, `remeasure` is called at most this often.
-enum { SEARCH_MOST_REMEASUREMENTS = 9 };
+enum { SEARCH_MOST_FINALISTS = 5, SEARCH_MOST_REMEASUREMENTS = 9 };
 
 typedef struct {
     const Judge *judge;
     const Pass *budget;        // the pass that sets the register budget; may be NULL
     const GPtrArray *versions; // Plan, as from versions_propose; may be NULL
     unsigned finalists;        // that there is time for
+    double time_to_weaken;     // the share that is kept for dropping facts
 } SearchSetup;
 
 typedef struct {
     Plan *plan; // the best whose gain was confirmed; it has no steps if there is none
     Speedups speedups;
-    bool is_complete; // at least the default plan was measured
+    bool is_complete; // at least the default plan and some rewrite were measured, or all that there
+                      // is
 } Found;
 
 Found search_run(const SearchSetup *setup);

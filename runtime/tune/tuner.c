@@ -15,6 +15,11 @@
 #define FINALS_SHARE 0.4
 #define PROFILING_SHARE 0.2
 enum { PROFILING_SLOWNESS = 10 };
+#define VETTING_SLOWNESS 1.5
+// Facts are weakened in this share of the search, if that lasts so many runs of ptxas on the
+// original.
+#define WEAKENING_SHARE 0.25
+enum { RUNS_FOR_WEAKENING = 30 };
 // The speed that a launch must keep when a plan's facts do not hold for it.
 #define LEAST_SPEEDUP_OF_FALLBACK 0.97
 
@@ -35,11 +40,15 @@ typedef struct {
     GQueue settled;      // Candidate, to be handed to the search
     Build original;
     gint64 start;
-    double ptxas_seconds, search_start, search_end, best;
+    double ptxas_seconds;  // that the best plan so far took
+    double timing_seconds; // that the finals will take on the GPU
+    double search_start, search_end, best;
     unsigned assembled, timed;
 } Tuner;
 
 static void tuner_clear(Tuner *tuner) {
+    if (tuner->chooser)
+        plan_free(g_thread_join(tuner->chooser));
     workshop_free(tuner->workshop);
     referee_free(tuner->referee);
     vetter_free(tuner->vetter);
@@ -81,6 +90,9 @@ static Rewrite *as_built(const Tuner *tuner, const Plan *plan) {
     options.ptxas = tuner->options->ptxas;
     options.vetter = tuner->vetter;
     options.terse = true;
+    // The default plan is only a start, which is vetted like any other if it wins.
+    options.no_jit = !plan;
+    options.in_haste = plan;
     options.asks_occupancy = tuner->optimise.asks_occupancy;
     options.sm = tuner->optimise.sm;
     options.wanted = is_chosen;
@@ -118,6 +130,17 @@ static double time_left(void *data) {
            MAX(tuner->search_end - tuner->search_start, PATIENCE_SECONDS);
 }
 
+// The finals need the winner assembled once more, for several GPUs at a time.
+static void set_search_end(Tuner *tuner) {
+    double seconds = tuner->options->seconds;
+    tuner->search_end =
+        seconds - MIN(VETTING_SLOWNESS * tuner->ptxas_seconds + tuner->timing_seconds,
+                      FINALS_SHARE * seconds);
+    workshop_set_deadline(tuner->workshop,
+                          tuner->start +
+                              (gint64)(MIN(tuner->search_end, G_MAXINT) * G_USEC_PER_SEC));
+}
+
 static void submit(Candidate *candidate, void *data) {
     const Tuner *tuner = data;
     candidate->plan->occupancy_is_free = tuner->options->file->occupancy_query == QUERY_NOT_MADE;
@@ -151,8 +174,12 @@ static void judge_build(Tuner *tuner, Build *build, const Plan *plan) {
         bool works = referee_race(tuner->referee, build->cubin, &build->speedups, &error);
         build->state = works ? CANDIDATE_MEASURED : CANDIDATE_REJECTED;
         tuner->timed += works;
-        if (works && build->speedups.worst >= SEARCH_LEAST_SPEEDUP)
-            tuner->best = MAX(tuner->best, build->speedups.mean);
+        if (works && build->speedups.worst >= SEARCH_LEAST_SPEEDUP &&
+            build->speedups.mean > tuner->best) {
+            tuner->best = build->speedups.mean;
+            tuner->ptxas_seconds = build->seconds;
+            set_search_end(tuner);
+        }
     }
     if (error || build->trouble)
         report(tuner, plan, error ? error->message : build->trouble);
@@ -191,7 +218,8 @@ static Candidate *await(void *data) {
         g_autoptr(Order) order = workshop_take(tuner->workshop, PATIENCE_SECONDS);
         if (order)
             receive(tuner, order);
-        options->on_progress(seconds_since(tuner->start) / options->seconds, tuner->timed, tuner->best, options->data);
+        options->on_progress(seconds_since(tuner->start) / options->seconds, tuner->timed,
+                             tuner->best, options->data);
     }
     return g_queue_pop_head(&tuner->settled);
 }
@@ -215,12 +243,15 @@ typedef struct {
 
 static void *run_errand(void *data) {
     Errand *errand = data;
-    return runnable_build(errand->tuner->options->ptxas, errand->version, errand->integer_sums, &errand->error);
+    return runnable_build(errand->tuner->options->ptxas, errand->version, errand->integer_sums,
+                          &errand->error);
 }
 
 static GThread *start_fallback(const Tuner *tuner, const Plan *plan, Errand *errand) {
     g_autoptr(Plan) failing = plan->versions->len ? versions_failing(plan) : NULL;
-    *errand = (Errand){.tuner = tuner, .outcome = failing ? optimise_function(tuner->kernel, failing, &tuner->optimise) : NULL};
+    *errand = (Errand){
+        .tuner = tuner,
+        .outcome = failing ? optimise_function(tuner->kernel, failing, &tuner->optimise) : NULL};
     errand->version = errand->outcome ? errand->outcome->rewritten : NULL;
     return errand->version ? g_thread_new("fallback", run_errand, errand) : NULL;
 }
@@ -231,20 +262,23 @@ static bool fallback_holds(const Tuner *tuner, GBytes *cubin) {
            speedups.worst >= LEAST_SPEEDUP_OF_FALLBACK;
 }
 
-static bool prove(const Tuner *tuner, const FunctionReport *built, Speedups *speedups, GError **error) {
+static bool prove(const Tuner *tuner, const FunctionReport *built, Speedups *speedups,
+                  GError **error) {
     const Ptxas *ptxas = tuner->options->ptxas;
     const Function *version = built->outcome->rewritten;
     g_autoptr(GBytes) cubin = runnable_needs_whole_module(tuner->kernel)
                                   ? runnable_build(ptxas, version, false, error)
                                   : g_bytes_ref(built->cubin);
     g_autoptr(GBytes) compared = !cubin ? NULL
-                                 : referee_wants_sums(tuner->referee) ? runnable_build(ptxas, version, true, error)
-                                                                      : g_bytes_ref(cubin);
+                                 : referee_wants_sums(tuner->referee)
+                                     ? runnable_build(ptxas, version, true, error)
+                                     : g_bytes_ref(cubin);
     return compared && referee_compare(tuner->referee, compared, error) &&
            referee_time(tuner->referee, cubin, speedups, error);
 }
 
-// The search asks ptxas about this GPU alone. Another may cap the winner's registers or rule it out.
+// The search asks ptxas about this GPU alone. Another may cap the winner's registers or rule it
+// out.
 static bool confirm(const Tuner *tuner, Candidate *candidate, GError **error) {
     Errand errand;
     GThread *thread = start_fallback(tuner, candidate->applied, &errand);
@@ -254,7 +288,8 @@ static bool confirm(const Tuner *tuner, Candidate *candidate, GError **error) {
     g_clear_error(&errand.error);
     FOR_EACH_IN (char, warning, rewrite->warnings)
         report(tuner, candidate->applied, warning);
-    return report_of(rewrite)->cubin && (!candidate->applied->versions->len || fallback_holds(tuner, fallback)) &&
+    return report_of(rewrite)->cubin &&
+           (!candidate->applied->versions->len || fallback_holds(tuner, fallback)) &&
            prove(tuner, report_of(rewrite), &candidate->speedups, error);
 }
 
@@ -262,9 +297,10 @@ static void remeasure(Candidate *candidate, bool is_final, void *data) {
     const Tuner *tuner = data;
     const Build *build = candidate->build;
     g_autoptr(GError) error = NULL;
-    bool works = !referee_objection(tuner->referee) &&
-                 (is_final ? confirm(tuner, candidate, &error)
-                           : referee_time(tuner->referee, build->cubin, &candidate->speedups, &error));
+    bool works =
+        !referee_objection(tuner->referee) &&
+        (is_final ? confirm(tuner, candidate, &error)
+                  : referee_time(tuner->referee, build->cubin, &candidate->speedups, &error));
     candidate->state = works ? CANDIDATE_MEASURED : CANDIDATE_REJECTED;
     if (error)
         report(tuner, candidate->applied, error->message);
@@ -272,28 +308,16 @@ static void remeasure(Candidate *candidate, bool is_final, void *data) {
 
 // Preparing
 
-static bool measure_original(Tuner *tuner, bool everywhere, GError **error) {
-    g_autoptr(GPtrArray) kernels = g_ptr_array_new();
-    g_ptr_array_add(kernels, (void *)tuner->kernel);
-    return vetter_measure(tuner->vetter, kernels, everywhere, error);
-}
-
-static void *measure_on_later_gpus(void *tuner) {
-    GError *error = NULL;
-    measure_original(tuner, true, &error);
-    return error;
-}
-
 // Sets the options under which optimise_function gives what rewrite_module would.
 static void set_options(Tuner *tuner) {
     const TunerOptions *options = tuner->options;
-    tuner->optimise = (OptimiseOptions){.passes = ALL_PASSES,
-                                        .asks_occupancy = options->file->occupancy_query == QUERY_MADE,
-                                        .sm = gpus_number(vetter_first_gpu(tuner->vetter)),
-                                        .branches = tuner->profile ? tuner->profile->branches : NULL,
-                                        .predicts = true,
-                                        .base_registers = tuner->assay->resources.registers,
-                                        .build_limits_registers = ptxas_limits_registers(options->ptxas)};
+    tuner->optimise =
+        (OptimiseOptions){.passes = ALL_PASSES,
+                          .asks_occupancy = options->file->occupancy_query == QUERY_MADE,
+                          .sm = gpus_number(vetter_first_gpu(tuner->vetter)),
+                          .predicts = true,
+                          .base_registers = tuner->assay->resources.registers,
+                          .build_limits_registers = ptxas_limits_registers(options->ptxas)};
     g_autoptr(Plan) nothing = plan_new(ELSEWHERE_NOTHING);
     nothing->occupancy_is_free = options->file->occupancy_query == QUERY_NOT_MADE;
     g_autoptr(Outcome) outcome = optimise_function(tuner->kernel, nothing, &tuner->optimise);
@@ -301,16 +325,24 @@ static void set_options(Tuner *tuner) {
         vetter_most_registers(tuner->vetter, tuner->kernel, outcome->occupancy_shows);
 }
 
-static void find_profile(Tuner *tuner) {
+static void *assemble_counting_copy(void *data) {
+    Errand *errand = data;
+    const Tuner *tuner = errand->tuner;
+    return instrument_assemble(tuner->options->ptxas, tuner->kernel,
+                               tuner->assay->resources.registers, &errand->error);
+}
+
+// `cubin` is NULL if there is an error, or a profile has been given.
+static void find_profile(Tuner *tuner, GBytes *cubin, GError **error) {
     const TunerOptions *options = tuner->options;
-    g_autoptr(GError) error = NULL;
-    if (!options->profile && referee_launch_seconds(tuner->referee) * PROFILING_SLOWNESS < options->seconds * PROFILING_SHARE)
-        tuner->own_profile = instrument_profile(options->worker, options->ptxas, tuner->kernel,
-                                                tuner->assay->resources.registers, tuner->launches, &error);
+    if (cubin && referee_launch_seconds(tuner->referee) * PROFILING_SLOWNESS <
+                     options->seconds * PROFILING_SHARE)
+        tuner->own_profile =
+            instrument_run(options->worker, cubin, tuner->kernel, tuner->launches, error);
     tuner->profile = options->profile ? options->profile : tuner->own_profile;
-    if (error) {
-        g_prefix_error(&error, "searching without a profile: ");
-        report(tuner, NULL, error->message);
+    if (*error) {
+        g_prefix_error(error, "searching without a profile: ");
+        report(tuner, NULL, (*error)->message);
     }
 }
 
@@ -319,21 +351,20 @@ static bool prepare_gpu(Tuner *tuner, GError **error) {
     g_autoptr(GBytes) summing = runnable_has(tuner->kernel, is_float_sum)
                                     ? runnable_build(options->ptxas, tuner->kernel, true, NULL)
                                     : NULL;
-    const RefereeSetup setup = {options->worker, options->file->launches, tuner->launches,
-                                options->tolerance, options->timeout, options->cold};
+    const RefereeSetup setup = {options->worker,    options->file->launches, tuner->launches,
+                                options->tolerance, options->timeout,        options->cold};
     gint64 loading = g_get_monotonic_time();
     tuner->referee = referee_new(&setup, tuner->original.cubin, error);
     tuner->start += g_get_monotonic_time() - loading;
-    if (!tuner->referee || !referee_find_proof(tuner->referee, summing, error))
-        return false;
-    find_profile(tuner);
-    return true;
+    return tuner->referee && referee_find_proof(tuner->referee, summing, error);
 }
 
-static bool prepare(Tuner *tuner, GError **error) {
+static bool assemble_original(Tuner *tuner, GError **error) {
     const Ptxas *ptxas = tuner->options->ptxas;
+    g_autoptr(GPtrArray) kernels = g_ptr_array_new();
+    g_ptr_array_add(kernels, (void *)tuner->kernel);
     tuner->vetter = vetter_new(tuner->kernel->module, ptxas, true, error);
-    if (!tuner->vetter || !measure_original(tuner, false, error))
+    if (!tuner->vetter || !vetter_measure(tuner->vetter, kernels, error))
         return false;
     tuner->ptxas_seconds = seconds_since(tuner->start);
     tuner->assay = vetter_original(tuner->vetter, tuner->kernel);
@@ -344,25 +375,45 @@ static bool prepare(Tuner *tuner, GError **error) {
                               .is_judged = true,
                               .speedups = {1, 1, 1}};
     g_hash_table_insert(tuner->by_code, tuner->assay->code, &tuner->original);
-    GThread *later = g_thread_new("later GPUs", measure_on_later_gpus, tuner);
-    bool is_ready = tuner->original.cubin && prepare_gpu(tuner, error);
-    g_autoptr(GError) trouble = g_thread_join(later);
-    if (is_ready && trouble)
-        return stored_fail(error, "%s", trouble->message);
+    return tuner->original.cubin;
+}
+
+static bool prepare(Tuner *tuner, GError **error) {
+    if (!assemble_original(tuner, error))
+        return false;
+    set_options(tuner);
+    tuner->chooser = g_thread_new("default plan", choose_default, tuner);
+    Errand counting = {.tuner = tuner};
+    GThread *thread =
+        tuner->options->profile ? NULL : g_thread_new("profile", assemble_counting_copy, &counting);
+    bool is_ready = prepare_gpu(tuner, error);
+    g_autoptr(GBytes) cubin = thread ? g_thread_join(thread) : NULL;
     if (is_ready)
-        set_options(tuner);
+        find_profile(tuner, cubin, &counting.error);
+    g_clear_error(&counting.error);
     return is_ready;
 }
 
-// Returns how many finalists there is time for.
-static unsigned plan_time(Tuner *tuner) {
-    enum { RUNS_OF_PTXAS_IN_FINALS = 4, TIMINGS_OF_WINNER = 3 };
-    double seconds = tuner->options->seconds, each = referee_close_seconds(tuner->referee);
-    double fixed = RUNS_OF_PTXAS_IN_FINALS * tuner->ptxas_seconds + TIMINGS_OF_WINNER * each;
-    double reserve = MIN(fixed + (SEARCH_MOST_REMEASUREMENTS - TIMINGS_OF_WINNER) * each, seconds * FINALS_SHARE);
+static Found search(Tuner *tuner) {
+    enum { TIMINGS_OF_WINNER = 3, LEAST_FINALISTS = 2 };
+    const TunerOptions *options = tuner->options;
+    WorkshopSetup workshop = {tuner->kernel, options->ptxas,  vetter_first_gpu(tuner->vetter),
+                              tuner->assay,  tuner->optimise, options->jobs};
+    workshop.optimise.branches = tuner->profile ? tuner->profile->branches : NULL;
+    tuner->workshop = workshop_new(&workshop);
+    double each = referee_close_seconds(tuner->referee);
+    double finalists = CLAMP(options->seconds * FINALS_SHARE / 2 / each - TIMINGS_OF_WINNER,
+                             LEAST_FINALISTS, SEARCH_MOST_FINALISTS);
+    tuner->timing_seconds = each * (finalists + TIMINGS_OF_WINNER);
     tuner->search_start = seconds_since(tuner->start);
-    tuner->search_end = seconds - reserve;
-    return (unsigned)CLAMP((reserve - fixed) / each, 2, SEARCH_MOST_REMEASUREMENTS);
+    set_search_end(tuner);
+    bool weakens =
+        tuner->search_end - tuner->search_start >= RUNS_FOR_WEAKENING * tuner->ptxas_seconds;
+    g_autoptr(GPtrArray) versions =
+        seen_propose_versions(tuner->kernel, options->file->launches, tuner->launches);
+    const Judge judge = {submit, await, time_left, default_plan, close_search, remeasure, tuner};
+    return search_run(&(SearchSetup){&judge, pass_named("registers"), versions, (unsigned)finalists,
+                                     weakens ? WEAKENING_SHARE : 0});
 }
 
 bool tuner_run(const Function *kernel, const GArray *launches, const TunerOptions *options,
@@ -375,12 +426,7 @@ bool tuner_run(const Function *kernel, const GArray *launches, const TunerOption
                            .best = 1};
     if (!prepare(&tuner, error))
         return false;
-    tuner.chooser = g_thread_new("default plan", choose_default, &tuner);
-    tuner.workshop = workshop_new(&(WorkshopSetup){kernel, options->ptxas, vetter_first_gpu(tuner.vetter),
-                                                   tuner.assay, tuner.optimise, options->jobs});
-    g_autoptr(GPtrArray) versions = seen_propose_versions(kernel, options->file->launches, launches);
-    const Judge judge = {submit, await, time_left, default_plan, close_search, remeasure, &tuner};
-    Found found = search_run(&(SearchSetup){&judge, pass_named("registers"), versions, plan_time(&tuner)});
+    Found found = search(&tuner);
     if (referee_objection(tuner.referee)) {
         plan_free(found.plan);
         return stored_fail(error, "%s", referee_objection(tuner.referee)->message);

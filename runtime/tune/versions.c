@@ -266,6 +266,30 @@ GPtrArray *versions_weaken(const Plan *plan) {
     return plans;
 }
 
+static bool is_among(const Plan *plan, const GPtrArray *plans) {
+    FOR_EACH_IN (Plan, other, plans)
+        if (same_versions(plan, other))
+            return true;
+    return false;
+}
+
+Plan *versions_weaken_together(const Plan *plan, const GPtrArray *weakenings) {
+    Plan *all = plan_copy(plan);
+    for (Weakening how = TO_NOTHING; how < WEAKENING_COUNT; how++)
+        for (unsigned i = 0; i < plan->versions->len; i++)
+            FOR_EACH_LAUNCH_FACT (fact, plan_version(plan, i)) {
+                g_autoptr(Plan) single = weaken(plan, &fact->quantity, how);
+                Plan *further = single && is_among(single, weakenings)
+                                    ? weaken(all, &fact->quantity, how)
+                                    : NULL;
+                if (further) {
+                    plan_free(all);
+                    all = further;
+                }
+            }
+    return all;
+}
+
 Plan *versions_failing(const Plan *plan) {
     Plan *failing = plan_copy(plan);
     failing->versions_fail = true;

@@ -26,5 +26,8 @@ GPtrArray *versions_propose(const Function *kernel, const SeenLaunch *seen, unsi
 // still passes one, and weakening again and again comes to an end. The last fact is never dropped.
 GPtrArray *versions_weaken(const Plan *plan);
 
+// The plan with as many of `weakenings`, which are among the above, as go together.
+Plan *versions_weaken_together(const Plan *plan, const GPtrArray *weakenings);
+
 // A copy whose tests cost the same but always fail, so that the fallback can be timed.
 Plan *versions_failing(const Plan *plan);

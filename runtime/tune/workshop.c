@@ -1,9 +1,10 @@
-// An order goes through the queue twice: to be rewritten, after which the estimator can rank it, and
-// to be assembled.
+// An order goes through the queue twice: to be rewritten, after which the estimator can rank it,
+// and to be assembled.
 #include "runtime/tune/workshop.h"
 
 #include <math.h>
 
+#include "engine/formats/tuning.h"
 #include "engine/gpus.h"
 #include "ir/print.h"
 #include "runtime/tune/runnable.h"
@@ -17,9 +18,12 @@ struct Workshop {
     WorkshopSetup setup;
     GAsyncQueue *finished;
     unsigned serials;
-    GMutex lock;        // for the rest
-    GThreadPool *pool;  // NULL once it is closed
-    GHashTable *builds; // a digest of the text -> Build
+    GMutex lock; // for the rest
+    gint64 deadline;
+    double microseconds, bytes; // of the runs of ptxas so far, and of their kernels
+    GThreadPool *pool;          // NULL once it is closed
+    GHashTable *estimates;      // the text of some versions -> Estimates
+    GHashTable *builds;         // a digest of the text -> Build
 };
 
 void order_free(Order *order) {
@@ -60,16 +64,33 @@ static void find_build(Workshop *workshop, Order *order) {
     ir_print_function(text, order->outcome->rewritten, PRINT_WITHOUT_DEBUG_INFO);
     g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_MD5, text->str, -1);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workshop->lock);
+    order->size = text->len;
     order->build = g_hash_table_lookup(workshop->builds, key);
     order->owns_build = !order->build;
     if (order->owns_build)
-        g_hash_table_insert(workshop->builds, g_steal_pointer(&key), order->build = g_new0(Build, 1));
+        g_hash_table_insert(workshop->builds, g_steal_pointer(&key),
+                            order->build = g_new0(Build, 1));
+}
+
+static Estimates *estimates_for(Workshop *workshop, const Plan *plan) {
+    g_autoptr(Plan) bare = plan_new(ELSEWHERE_NOTHING);
+    plan_set_versions(bare, plan);
+    for (unsigned i = 0; i < plan->steps->len; i++)
+        if (g_array_index(plan->steps, Step, i).pass == pass_named("specialize-launch"))
+            plan_add(bare, g_array_index(plan->steps, Step, i));
+    g_autofree char *key = tuning_describe_plan(bare);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workshop->lock);
+    if (!g_hash_table_contains(workshop->estimates, key))
+        g_hash_table_insert(workshop->estimates, g_strdup(key), estimates_new());
+    return g_hash_table_lookup(workshop->estimates, key);
 }
 
 static void rewrite(Workshop *workshop, Order *order) {
     const WorkshopSetup *setup = &workshop->setup;
+    OptimiseOptions options = setup->optimise;
+    options.estimates = estimates_for(workshop, order->candidate->plan);
     const Outcome *outcome = order->outcome =
-        optimise_function(setup->kernel, order->candidate->plan, &setup->optimise);
+        optimise_function(setup->kernel, order->candidate->plan, &options);
     order->applied = plan_copy(outcome->plan);
     order->remarks = g_array_append_vals(g_array_new(false, false, sizeof(Remark)),
                                          outcome->remarks->data, outcome->remarks->len);
@@ -86,9 +107,11 @@ static void assemble(const WorkshopSetup *setup, const Outcome *outcome, Build *
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) versions = g_ptr_array_new();
     g_ptr_array_add(versions, outcome->rewritten);
-    g_autoptr(GPtrArray) assays = assay_finish(assay_start(setup->ptxas, setup->arch, versions), &error);
+    g_autoptr(GPtrArray) assays =
+        assay_finish(assay_start(setup->ptxas, setup->arch, versions), &error);
     const Assay *assay = assays ? assays->pdata[0] : NULL;
-    Reason reason = assay ? vet_assay(outcome, gpus_number(setup->arch), setup->original, assay, false) : LEGAL;
+    Reason reason =
+        assay ? vet_assay(outcome, gpus_number(setup->arch), setup->original, assay, false) : LEGAL;
     if (assay && !reason) {
         build->code = g_bytes_ref(assay->code);
         build->cubin = runnable_needs_whole_module(setup->kernel)
@@ -96,7 +119,7 @@ static void assemble(const WorkshopSetup *setup, const Outcome *outcome, Build *
                            : g_bytes_ref(assay->cubin);
     }
     build->trouble = error ? g_strdup(error->message) : NULL;
-    build->state = build->cubin                              ? CANDIDATE_UNTRIED
+    build->state = build->cubin                               ? CANDIDATE_UNTRIED
                    : error || reason == REASON_UNKNOWN_FUSION ? CANDIDATE_REJECTED
                                                               : CANDIDATE_OVERSIZED;
 }
@@ -114,11 +137,31 @@ static void assemble_order(const WorkshopSetup *setup, const Order *order) {
         assemble(setup, capped, order->build);
 }
 
+static bool has_time_for(Workshop *workshop, const Order *order) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workshop->lock);
+    double expected = workshop->microseconds * (double)order->size / MAX(workshop->bytes, 1);
+    return g_get_monotonic_time() + (gint64)expected <= workshop->deadline;
+}
+
+static void time_assembly(Workshop *workshop, const Order *order) {
+    gint64 start = g_get_monotonic_time();
+    assemble_order(&workshop->setup, order);
+    double microseconds = (double)(g_get_monotonic_time() - start);
+    order->build->seconds = microseconds / G_USEC_PER_SEC;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workshop->lock);
+    workshop->microseconds += microseconds;
+    workshop->bytes += (double)order->size;
+}
+
 static void work(void *data, void *user) {
     Order *order = data;
     Workshop *workshop = user;
+    if (order->outcome && !has_time_for(workshop, order)) {
+        order_free(order);
+        return;
+    }
     if (order->outcome) {
-        assemble_order(&workshop->setup, order);
+        time_assembly(workshop, order);
     } else {
         rewrite(workshop, order);
         if (order->owns_build) {
@@ -133,12 +176,22 @@ static void work(void *data, void *user) {
 
 Workshop *workshop_new(const WorkshopSetup *setup) {
     Workshop *workshop = g_new(Workshop, 1);
-    *workshop = (Workshop){.setup = *setup,
-                           .finished = g_async_queue_new_full((GDestroyNotify)order_free),
-                           .builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, build_free)};
-    workshop->pool = g_thread_pool_new_full(work, workshop, (GDestroyNotify)order_free, (int)setup->threads, false, NULL);
+    *workshop =
+        (Workshop){.setup = *setup,
+                   .deadline = G_MAXINT64,
+                   .finished = g_async_queue_new_full((GDestroyNotify)order_free),
+                   .estimates = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                      (GDestroyNotify)estimates_free),
+                   .builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, build_free)};
+    workshop->pool = g_thread_pool_new_full(work, workshop, (GDestroyNotify)order_free,
+                                            (int)setup->threads, false, NULL);
     g_thread_pool_set_sort_function(workshop->pool, by_promise, NULL);
     return workshop;
+}
+
+void workshop_set_deadline(Workshop *workshop, gint64 deadline) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workshop->lock);
+    workshop->deadline = deadline;
 }
 
 void workshop_close(Workshop *workshop) {
@@ -155,6 +208,7 @@ void workshop_free(Workshop *workshop) {
     workshop_close(workshop);
     g_async_queue_unref(workshop->finished);
     g_hash_table_unref(workshop->builds);
+    g_hash_table_unref(workshop->estimates);
     g_mutex_clear(&workshop->lock);
     g_free(workshop);
 }

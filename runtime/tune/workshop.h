@@ -9,7 +9,8 @@
 typedef struct {
     CandidateState state; // CANDIDATE_UNTRIED if it is ready for the GPU
     GBytes *cubin, *code;
-    char *trouble; // why it is rejected, if that is worth telling
+    char *trouble;  // why it is rejected, if that is worth telling
+    double seconds; // that ptxas took
     // For the caller.
     bool is_judged;
     Speedups speedups;
@@ -28,6 +29,7 @@ typedef struct {
     // The workshop's own.
     double promise, parent_cycles;
     unsigned serial;
+    size_t size; // of its text
     Outcome *outcome;
 } Order;
 
@@ -53,5 +55,7 @@ void workshop_free(Workshop *workshop);
 void workshop_order(Workshop *workshop, Candidate *candidate);
 // The most promising of the finished orders; NULL if none is finished within the time.
 Order *workshop_take(Workshop *workshop, double seconds);
+// No run of ptxas is begun that is not expected to end by this monotonic time.
+void workshop_set_deadline(Workshop *workshop, gint64 deadline);
 // Drops the orders that have not been begun, and waits for the others.
 void workshop_close(Workshop *workshop);

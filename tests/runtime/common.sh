@@ -14,6 +14,16 @@ requires_gpu() {
     fi
 }
 
+# Sets $sm.
+requires_clusters() {
+    requires_gpu
+    sm=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader | head -n 1 | tr -d .)
+    if [ "$sm" -lt 90 ] || [ "$sm" -ge 110 ]; then
+        echo "skipped: this needs a data-centre GPU with clusters"
+        exit 77
+    fi
+}
+
 uses_mock_driver() {
     mock=$build/tests/runtime/.libs/libmock.so
     if [ ! -f "$mock" ]; then

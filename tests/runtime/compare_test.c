@@ -54,7 +54,7 @@ TEST(a_difference_has_its_place_and_both_values) {
 }
 
 static bool agree(float a, float b, double bound) {
-    const Tolerance tolerance = {bound, element_named("f32")};
+    const Tolerance tolerance = {bound, .untyped = element_named("f32")};
     g_autofree char *text = difference_of("f32", &a, &b, sizeof a, bound < 0 ? NULL : &tolerance);
     return !text;
 }
@@ -72,7 +72,7 @@ TEST(only_a_tolerance_lets_bits_differ) {
 }
 
 TEST(an_untyped_buffer_keeps_its_integers_exact) {
-    const Tolerance tolerance = {1e-3, element_named("f32")};
+    const Tolerance tolerance = {1e-3, .untyped = element_named("f32")};
     assert_null(difference_of("", (float[]){1}, (float[]){1.0001F}, 4, &tolerance));
     g_autofree char *text =
         difference_of("", (int32_t[]){0, 7, -1}, (int32_t[]){1, 8, -2}, 12, &tolerance);

@@ -3,11 +3,7 @@
 # shellcheck source=tests/runtime/common.sh
 . "$(dirname "$0")/common.sh"
 requires nvcc python3 nvidia-smi
-requires_gpu
-if ! nvidia-smi --query-gpu=compute_cap --format=csv,noheader | grep -Eq '^(9|10)\.'; then
-    echo "skipped: this needs a data-centre GPU with clusters"
-    exit 77
-fi
+requires_clusters
 
 # The PTX is made from a copy, so that private names differ from the program's.
 cp "$here/launches.cu" copy.cu
@@ -20,8 +16,7 @@ wait
 
 exits 0 ptxopt capture -o kept -- ./launches module.cubin
 same alone out
-has err 'warning: in_graph: a launch is left out: it goes into a CUDA graph'
-has err 'warning: the program launches CUDA graphs'
+lacks err 'left out'
 has err 'note: managed: its managed memory is replayed as device memory'
 has err 'note: pinned: its host memory is replayed as device memory'
 
@@ -39,9 +34,8 @@ failures = []
 for name, digest in (line.split() for line in open("alone")):
     kernel = next(k for k in right if k == name or f"{len(name)}{name}E" in k)
     seen = right[kernel]["result"], (right[kernel]["hashes"] or {}).get("argument 0"), wrong[kernel]["result"]
-    wanted = ("not-run", None, "not-run") if name == "in_graph" else ("equal", digest, "different")
     print(name, *seen)
-    if seen != wanted:
+    if seen != ("equal", digest, "different"):
         failures.append((right[kernel], wrong[kernel]))
 assert not failures, failures
 assert wrong["variables"]["difference"]["buffer"] == "calls"

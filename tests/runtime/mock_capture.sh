@@ -9,7 +9,6 @@ program=$build/tests/runtime/mock_program
 
 exits 0 ptxopt capture -o 'kept launches' -- "$program" count.ptx count
 same alone out
-has err 'warning: count: a launch is left out: it goes into a CUDA graph'
 cp 'kept launches/capture.json' out
 json_is '[.launches[].index]' '[0,10,11]'
 json_is '.launches[0].buffers | map(.name[:10] | sub("0x.*"; "hidden"))' \
@@ -43,7 +42,7 @@ has out 'launch 10: same results'
 has out 'launch 11: results differ: buffer argument 1, offset 0'
 
 exits 1 ptxopt check count.ptx count.ptx "$PTXAS" --index 12 -- "$program" count.ptx count
-has out 'count: not checked: a launch is left out: it goes into a CUDA graph'
+has err 'no launch matches'
 exits 1 ptxopt check count.ptx count.ptx "$PTXAS" -- true
 has err 'no launch matches'
 exits 1 ptxopt capture -o none --kernel 'other*' -- "$program" count.ptx count

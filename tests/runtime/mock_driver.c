@@ -1,9 +1,9 @@
-// libcuda and libcupti for a machine with no GPU. Device memory is host memory, a kernel runs in
-// the interpreter, and it takes a microsecond for each instruction but mov. Cubins must come from
-// mock-ptxas, which appends their PTX. A kernel named "racy" disturbs its second buffer a little.
-#pragma GCC visibility push(default)
-#include <cupti.h>
-#pragma GCC visibility pop
+// libcuda for a machine with no GPU. Device memory is host memory, a kernel runs in the
+// interpreter, and it takes a microsecond for each instruction but mov. Cubins must come from
+// mock-ptxas, which appends their PTX. A kernel named "racy" disturbs its second buffer a little,
+// and one named "shuffling" turns it round by a word more each time.
+#include "tests/runtime/mock_driver.h"
+
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,9 +13,8 @@
 #include "tests/support/files.h"
 
 // NOLINTBEGIN(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)
-#pragma GCC diagnostic ignored "-Wunused-parameter"
 
-enum { MAX_ALLOCATIONS = 1024, L2_BYTES = 4096, MAX_STEPS = 100000 };
+enum { MAX_ALLOCATIONS = 4096, L2_BYTES = 4096, MAX_STEPS = 100000 };
 #define PTX_MARKER "// PTX follows"
 
 static struct {
@@ -24,8 +23,6 @@ static struct {
     CUresult state; // of the stream, for good
     double clock;   // in microseconds
     unsigned races;
-    CUpti_CallbackFunc callback;
-    void *subscriber;
 } mock;
 
 // What this thread has put into its stream: a word to set, then a word to wait for.
@@ -53,24 +50,6 @@ static void add_allocation(CUdeviceptr address, size_t bytes) {
     mock.allocations[mock.allocation_count++] = (ByteRange){address, address + bytes};
 }
 
-static void call_back(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void *parameters,
-                      const char *kernel) {
-    const CUpti_CallbackData call = {.callbackSite = site,
-                                     .functionName = "mock",
-                                     .functionParams = parameters,
-                                     .functionReturnValue = &(CUresult){CUDA_SUCCESS},
-                                     .symbolName = kernel};
-    if (mock.callback)
-        mock.callback(mock.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
-}
-
-// Defines a function that does `...` and succeeds.
-#define SIMPLE(name, parameters, ...)                                                              \
-    CUresult name parameters {                                                                     \
-        __VA_ARGS__;                                                                               \
-        return CUDA_SUCCESS;                                                                       \
-    }
-
 #undef cuEventElapsedTime
 __attribute__((visibility("default"))) CUresult cuEventElapsedTime(float *milliseconds,
                                                                    CUevent start, CUevent stop);
@@ -88,7 +67,18 @@ SIMPLE(cuModuleGetFunction, (CUfunction *function, CUmodule module, const char *
 SIMPLE(cuFuncGetModule, (CUmodule *module, CUfunction function),
        *module = (CUmodule)((Function *)function)->module)
 SIMPLE(cuKernelGetFunction, (CUfunction *function, CUkernel kernel), *function = (CUfunction)kernel)
+SIMPLE(cuFuncGetName, (const char **name, CUfunction function), *name = ((Function *)function)->name)
 SIMPLE(cuFuncSetAttribute, (CUfunction function, CUfunction_attribute which, int value), )
+SIMPLE(cuFuncGetAttribute, (int *value, CUfunction_attribute which, CUfunction function),
+       *value = which == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT ? -1 : 0)
+SIMPLE(cuLibraryGetKernel, (CUkernel *kernel, CUlibrary library, const char *name),
+       *kernel = (CUkernel)ir_find_function((Module *)library, name))
+SIMPLE(cuCtxGetDevice, (CUdevice *device), *device = 0)
+SIMPLE(cuStreamCreate, (CUstream *stream, unsigned flags), *stream = MOCK_OTHER_STREAM)
+SIMPLE(cuStreamDestroy, (CUstream stream), )
+SIMPLE(cuMemsetD8, (CUdeviceptr to, unsigned char value, size_t bytes), memset(host(to), value, bytes))
+SIMPLE(cuMemUnmap, (CUdeviceptr address, size_t bytes),
+       *(ByteRange *)allocation_at(address) = (ByteRange){0}; mprotect(host(address), bytes, PROT_NONE))
 SIMPLE(cuMemCreate, (CUmemGenericAllocationHandle *handle, size_t bytes,
                      const CUmemAllocationProp *kind, unsigned long long flags),
        g_assert(kind->type == CU_MEM_ALLOCATION_TYPE_PINNED &&
@@ -111,14 +101,13 @@ SIMPLE(cuStreamWriteValue32, (CUstream stream, CUdeviceptr at, cuuint32_t value,
 SIMPLE(cuStreamWaitValue32, (CUstream stream, CUdeviceptr at, cuuint32_t value, unsigned flags),
        queued_wait.address = host(at); queued_wait.value = (int)value)
 SIMPLE(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus *status),
-       *status = stream ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE)
+       *status = stream == MOCK_RECORDING_STREAM ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE)
 SIMPLE(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *mode), )
 SIMPLE(cuEventCreate, (CUevent *event, unsigned flags), *event = g_malloc0(sizeof(double)))
 SIMPLE(cuEventRecord, (CUevent event, CUstream stream), *(double *)event = mock.clock)
 SIMPLE(cuEventElapsedTime, (float *milliseconds, CUevent start, CUevent stop),
        *milliseconds = (float)(*(double *)stop - *(double *)start) / 1000)
 // clang-format on
-#undef SIMPLE
 
 CUresult cuInit(unsigned flags) {
     const char *injection = g_getenv("CUDA_INJECTION64_PATH");
@@ -141,6 +130,8 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     while (*(const char *)image == '\177' && strncmp(text, PTX_MARKER, strlen(PTX_MARKER)) != 0)
         text++;
     *module = (CUmodule)parse_valid("mock.ptx", text);
+    mock_call_back(CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData, CUPTI_API_EXIT,
+                   &(cuModuleLoadData_params){module, image});
     return CUDA_SUCCESS;
 }
 
@@ -174,8 +165,8 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
     *address = GPOINTER_TO_SIZE(
         mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     add_allocation(*address, bytes);
-    call_back(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, CUPTI_API_EXIT,
-              &(cuMemAlloc_v2_params){address, bytes}, NULL);
+    mock_call_back(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, CUPTI_API_EXIT,
+                   &(cuMemAlloc_v2_params){address, bytes});
     return CUDA_SUCCESS;
 }
 
@@ -211,6 +202,8 @@ CUresult cuPointerGetAttribute(void *value, CUpointer_attribute which, CUdevicep
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
+    if (stream != MOCK_OTHER_STREAM)
+        mock_graph_wait();
     if (queued_write.address)
         g_atomic_int_set(queued_write.address, queued_write.value);
     while (queued_wait.address && g_atomic_int_get(queued_wait.address) < queued_wait.value)
@@ -220,17 +213,28 @@ CUresult cuStreamSynchronize(CUstream stream) {
 }
 
 CUresult cuStreamQuery(CUstream stream) {
-    return mock.state;
+    return mock_graph_is_running() ? CUDA_ERROR_NOT_READY : mock.state;
 }
 
 static void find_changes(void **arguments) {
     const char *a = *(void **)arguments[0];
     const char *b = *(void **)arguments[1];
-    ByteRange *changes = *(void **)arguments[3];
-    for (uint64_t i = 0; i < *(uint64_t *)arguments[2]; i++) {
-        if (a[i] != b[i])
-            *changes = (ByteRange){MIN(changes->begin, i), i + 1};
+    uint64_t unit = *(uint64_t *)arguments[3];
+    Changes *changes = *(void **)arguments[4];
+    for (uint64_t i = 0; i < *(uint64_t *)arguments[2]; i += unit) {
+        uint64_t x = 0, y = 0;
+        memcpy(&x, a + i, unit);
+        memcpy(&y, b + i, unit);
+        if (x != y)
+            changes->range = (ByteRange){MIN(changes->range.begin, i), i + unit};
+        changes->imbalance += x * x * x - y * y * y;
     }
+}
+
+static void turn_round(uint32_t *words, unsigned count, unsigned by) {
+    g_autofree uint32_t *copy = g_memdup2(words, count * sizeof *words);
+    for (unsigned i = 0; i < count; i++)
+        words[i] = copy[(i + by) % count];
 }
 
 // A buffer is what lies from an argument to its allocation's end, up to a page.
@@ -263,34 +267,31 @@ static void run_kernel(const Function *kernel, unsigned blocks, unsigned threads
                g_bytes_get_size(aftermath->buffers->pdata[i]));
     if (strcmp(kernel->name, "racy") == 0 && buffers[1])
         *(uint32_t *)buffers[1] += mock.races++ % 3;
+    if (strcmp(kernel->name, "shuffling") == 0 && buffers[1])
+        turn_round(buffers[1], threads, mock.races++);
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
-                          void **extra) {
+void mock_run(CUfunction function, unsigned blocks, unsigned threads, void **arguments) {
     const Function *kernel = (Function *)function;
-    call_back(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, CUPTI_API_ENTER,
-              &(cuLaunchKernelEx_params){config, function, arguments, extra}, kernel->name);
+    double start = mock.clock;
     if (strcmp(kernel->name, "find_changes") == 0)
         find_changes(arguments);
     else if (strcmp(kernel->name, "delay") != 0 && !mock.state)
-        run_kernel(kernel, config->gridDimX, config->blockDimX, arguments);
+        run_kernel(kernel, blocks, threads, arguments);
     FOR_EACH_BLOCK (block, kernel) {
         FOR_EACH_INSTR (instr, block)
             mock.clock += instr->opcode != OP_MOV;
     }
+    mock_record_time(kernel->name, blocks, threads, mock.clock - start);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                          void **extra) {
+    mock_call_back(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, CUPTI_API_ENTER,
+                   &(cuLaunchKernelEx_params){config, function, arguments, extra});
+    if (config->hStream != MOCK_RECORDING_STREAM)
+        mock_run(function, config->gridDimX, config->blockDimX, arguments);
     return CUDA_SUCCESS;
-}
-
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
-                           void *subscriber) {
-    mock.callback = callback;
-    mock.subscriber = subscriber;
-    return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
-                                CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-    return CUPTI_SUCCESS;
 }
 // NOLINTEND(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)
 
@@ -305,6 +306,9 @@ SAME(DEVICE_L2_BYTES, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
 SAME(DEVICE_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 SAME(DEVICE_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 SAME(FUNCTION_MAX_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+SAME(FUNCTION_CARVEOUT, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
+SAME(LAUNCH_CLUSTER_POLICY, CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE);
+SAME(LAUNCH_ANY_CARVEOUT, CU_SHAREDMEM_CARVEOUT_DEFAULT);
 SAME(FUNCTION_ANY_CLUSTER_SIZE, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
 SAME(LAUNCH_COOPERATIVE, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
 SAME(LAUNCH_CLUSTER, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);

@@ -71,7 +71,8 @@ TEST(warps_are_counted_and_the_file_reads_back) {
     g_ptr_array_add(profiles, profile_of(kernel, 3));
     assert_counts(profiles->pdata[0]);
 
-    g_autoptr(json_t) document = profile_to_json(profiles, module);
+    g_autoptr(json_t) document = profile_document();
+    profile_add_to_document(document, profiles->pdata[0], kernel);
     g_autofree char *text = stored_text(document);
     assert_contains(text, "\"line\": 7");
     g_autoptr(ScratchFile) path = scratch_file(text);
@@ -114,7 +115,8 @@ TEST(a_file_keeps_what_it_knows_of_other_code) {
     g_autofree char *text = g_strdup(KERNEL_OF("'branches': [], 'patterns': []"));
     for (profile->launches = 2; profile->launches <= 3; profile->launches++) {
         g_autoptr(ScratchFile) path = scratch_file(text);
-        g_autoptr(json_t) document = profile_to_json(fresh, module);
+        g_autoptr(json_t) document = profile_document();
+        profile_add_to_document(document, profile, module->functions->pdata[0]);
         assert_true(profile_keep_others(document, path, NULL));
         g_free(text);
         text = stored_text(document);

@@ -9,7 +9,7 @@
 
 // UNROLL makes room for HOIST. CLONE takes the site that STRIP wants, and is the default there.
 enum { UNROLL, HOIST, CLONE, STRIP, CONVERT, MERGE, BUDGET, PASSES };
-enum { CONVERT_SITES = 4 };
+enum { CONVERT_SITES = 4, FACTS = 4 };
 static const Pass passes[PASSES] = {
     {.name = "unroll", .parameters = {{"by", 3, .choices = {2, 4, 8}}}},
     {.name = "hoist"},
@@ -25,6 +25,7 @@ static const Pass passes[PASSES] = {
 typedef struct {
     int first[PASSES], second[PASSES]; // the arguments, or 1
     int converted;                     // a bit for each site
+    int known[FACTS];                  // of each parameter: 2 for its value, 1 for a factor of it
 } Code;
 
 typedef struct {
@@ -41,6 +42,8 @@ typedef struct {
     GHashTable *codes;
     GRand *random;
     unsigned measured, remeasured;
+    GPtrArray *waiting;
+    bool has_given_default;
 } Bench;
 
 static void decide(Candidate *candidate, Code *code, unsigned pass, uint32_t site) {
@@ -80,14 +83,19 @@ static void time_candidate(Bench *bench, Candidate *candidate, double noise) {
         candidate->state = speedups[0] < 0 ? CANDIDATE_OVERSIZED : CANDIDATE_REJECTED;
 }
 
-static bool out_of_time(void *data) {
+static double time_left(void *data) {
     const Bench *bench = data;
-    return bench->scenario->time && bench->measured >= bench->scenario->time;
+    return bench->scenario->time ? 1 - (double)bench->measured / bench->scenario->time : 1;
 }
 
 static void measure_one(Bench *bench, Candidate *candidate) {
     Code code = {0};
     candidate->applied = plan_new(ELSEWHERE_NOTHING);
+    plan_set_versions(candidate->applied, candidate->plan);
+    if (candidate->plan->versions->len)
+        FOR_EACH_LAUNCH_FACT (fact, plan_version(candidate->plan, 0))
+            code.known[fact->quantity.index] =
+                fact->relation == RELATION_EQUALS ? 2 : fact->relation == RELATION_MULTIPLE;
     for (unsigned pass = 0; pass < PASSES; pass++) {
         bool absent =
             (pass == HOIST && !code.first[UNROLL]) || (pass == STRIP && code.first[CLONE]);
@@ -99,23 +107,49 @@ static void measure_one(Bench *bench, Candidate *candidate) {
     if (twin) {
         candidate->state = MIN(twin->state, CANDIDATE_REPEATED);
         candidate->speedups = twin->speedups;
+        candidate->build = twin->build;
         return;
     }
     g_hash_table_insert(bench->codes, g_bytes_ref(key), candidate);
     candidate->build = (void *)g_bytes_get_data(key, NULL);
-    candidate->state = candidate->applied->steps->len ? CANDIDATE_MEASURED : CANDIDATE_REPEATED;
+    candidate->state = candidate->applied->steps->len || candidate->applied->versions->len
+                           ? CANDIDATE_MEASURED
+                           : CANDIDATE_REPEATED;
     time_candidate(bench, candidate, bench->scenario->noise);
     bench->measured++;
 }
 
-static void measure(Candidate *const *candidates, unsigned count, void *data) {
-    for (unsigned i = 0; i < count && !out_of_time(data); i++)
-        measure_one(data, candidates[i]);
+static void submit(Candidate *candidate, void *data) {
+    g_ptr_array_add(((Bench *)data)->waiting, candidate);
 }
 
-static void remeasure(Candidate *candidate, void *data) {
+static Candidate *await(void *data) {
+    Bench *bench = data;
+    if (time_left(bench) <= 0)
+        return NULL;
+    Candidate *best = bench->waiting->pdata[0];
+    FOR_EACH_IN (Candidate, candidate, bench->waiting)
+        best = candidate->promise > best->promise ? candidate : best;
+    g_ptr_array_remove(bench->waiting, best);
+    measure_one(bench, best);
+    return best;
+}
+
+static Plan *default_plan(bool waits G_GNUC_UNUSED, void *data) {
+    Bench *bench = data;
+    assert_false(bench->has_given_default);
+    bench->has_given_default = true;
+    return plan_new(ELSEWHERE_IF_IT_PAYS);
+}
+
+static void close_search(void *data) {
+    g_ptr_array_set_size(((Bench *)data)->waiting, 0);
+}
+
+static void remeasure(Candidate *candidate, bool is_final G_GNUC_UNUSED, void *data) {
     Bench *bench = data;
     bench->remeasured++;
+    candidate->state = CANDIDATE_MEASURED;
     time_candidate(bench, candidate, bench->scenario->noise / 10);
 }
 
@@ -146,6 +180,8 @@ SCENARIO(oversized, !uses[MERGE] ? 1 : uses[BUDGET] == 64 ? 1.5 : -1)
 SCENARIO(some_sites, (code->converted & 1 ? 1.3 : 1) * (code->converted & 4 ? 1.2 : 1))
 SCENARIO(one_is_wrong, uses[MERGE] ? 0 : uses[STRIP] ? 1.2 : 1)
 SCENARIO(slows_one, uses[MERGE] ? (launch ? 0.9 : 4) / overhead(code) : uses[STRIP] ? 1.2 : 1)
+SCENARIO(by_facts, code->known[1] == 2 && code->known[3] ? (uses[STRIP] ? 1.8 : 1.3) : 1)
+SCENARIO(idle_facts, uses[STRIP] ? 1.2 : 1)
 SCENARIO(default_gains, uses[CLONE] ? 1.3 : 1)
 
 static const Scenario scenarios[] = {
@@ -159,8 +195,24 @@ static const Scenario scenarios[] = {
     {"sites are chosen singly", some_sites, "convert@0,2", 0.005, 0},
     {"a wrong plan is passed over", one_is_wrong, "strip@0", 0.005, 0},
     {"no launch is slowed", slows_one, "strip@0", 0.005, 0},
+    {"the fewest and weakest facts", by_facts, "[p1=768,p3%4=0] strip@0", 0.003, 0},
+    {"facts must earn their place", idle_facts, "strip@0", 0.003, 0},
     {"time runs out", default_gains, "clone@0(group=2,early=1)", 0, 2},
 };
+
+static GPtrArray *versions_for(const Scenario *scenario) {
+    if (scenario->speedup != by_facts && scenario->speedup != idle_facts)
+        return NULL;
+    LaunchVersion version = {0};
+    for (unsigned i = 0; i < FACTS; i++)
+        launch_version_add(
+            &version, (LaunchFact){{SOURCE_PARAMETER, i, .bytes = 4}, RELATION_EQUALS, 768, 0});
+    Plan *plan = plan_new(ELSEWHERE_NOTHING);
+    g_array_append_val(plan->versions, version);
+    GPtrArray *plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
+    g_ptr_array_add(plans, plan);
+    return plans;
+}
 
 static void finds_the_best_plan(void **state) {
     const Scenario *scenario = *state;
@@ -168,16 +220,20 @@ static void finds_the_best_plan(void **state) {
         g_autoptr(GHashTable) codes =
             g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-        Bench bench = {scenario, codes, random, 0, 0};
-        Speedups speedups;
-        g_autoptr(Plan) plan = search_run(&(Judge){measure, remeasure, out_of_time, &bench}, NULL,
-                                          &passes[BUDGET], &speedups);
+        g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+        g_autoptr(GPtrArray) versions = versions_for(scenario);
+        Bench bench = {scenario, codes, random, .waiting = waiting};
+        const Judge judge = {submit,       await,     time_left, default_plan,
+                             close_search, remeasure, &bench};
+        Found result =
+            search_run(&(SearchSetup){&judge, &passes[BUDGET], versions, SEARCH_MOST_FINALISTS, 0});
+        g_autoptr(Plan) plan = result.plan;
         g_autofree char *found = tuning_describe_plan(plan);
         if (scenario->speedup == rival)
             assert_contains(found, scenario->expected); // any unrolling will do
         else
             assert_string_equal(found, scenario->expected);
-        assert_true(speedups.worst >= SEARCH_LEAST_SPEEDUP);
+        assert_true(result.speedups.worst >= SEARCH_LEAST_SPEEDUP);
         assert_in_range(bench.remeasured, plan->steps->len ? 2 : 0, SEARCH_MOST_REMEASUREMENTS);
     }
 }
