@@ -23,6 +23,7 @@ librewriter_la_SOURCES += \
 	ir/analysis/trips.c ir/analysis/trips.h \
 	ir/analysis/uniformity.c ir/analysis/uniformity.h \
 	ir/analysis/values.c ir/analysis/values.h \
+	ir/analysis/version_ranges.c ir/analysis/version_ranges.h \
 	ir/analysis/waits.c ir/analysis/waits.h \
 	ir/arena.c ir/arena.h \
 	ir/build.c ir/build.h \

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "ir/analysis/integers.h"
-
 static bool reads_axis(const char *name, Reading *reading) {
     static const struct {
         const char *stem;
@@ -57,55 +55,4 @@ bool reading_of(const Function *function, const Ranges *ranges, const Value *val
     Space space = instr->mnemonic->space;
     return instr->opcode == OP_LD && (space == SPACE_PARAM || space == SPACE_CONST) &&
            reads_memory(function, ranges, value, reading);
-}
-
-// As the facts read it, in 64 bits.
-typedef struct {
-    int64_t min, max;
-    unsigned zeros;
-    bool is_power_of_two;
-} Known;
-
-static void narrow(Known *known, int64_t min, int64_t max) {
-    known->min = MAX(known->min, min);
-    known->max = MIN(known->max, max);
-}
-
-static Known known_of(const LaunchVersion *version, const Quantity *quantity) {
-    int64_t greatest = (int64_t)low_bits(8 * quantity->bytes - 1);
-    Known known = {.min = -greatest - 1, .max = greatest};
-    FOR_EACH_LAUNCH_FACT (fact, version) {
-        if (!quantity_equal(&fact->quantity, quantity))
-            continue;
-        if (fact->relation == RELATION_EQUALS)
-            narrow(&known, fact->low, fact->low);
-        else if (fact->relation == RELATION_BETWEEN)
-            narrow(&known, fact->low, fact->high);
-        else if (fact->relation == RELATION_POWER_OF_TWO)
-            narrow(&known, 1, GREATEST_POWER);
-        else if (fact->relation == RELATION_MULTIPLE)
-            known.zeros = MAX(known.zeros, (unsigned)__builtin_ctzll((uint64_t)fact->low));
-        known.is_power_of_two |= fact->relation == RELATION_POWER_OF_TWO;
-    }
-    return known;
-}
-
-Range reading_narrow(const Function *function, const Ranges *ranges, const Value *value,
-                     Range range) {
-    Reading reading;
-    if (!reading_of(function, ranges, value, &reading))
-        return range;
-    Known known = known_of(&function->versions[value->instr->version - 1], &reading.quantity);
-    if (reading.is_index)
-        known = (Known){.max = MAX(known.max, 1) - 1};
-    if (range.known)
-        narrow(&known, range.min, range.max);
-    bool keeps_sign = type_is_signed(reading.type) ||
-                      type_bits(reading.type) == type_bits(ir_register(function, value->reg)->type);
-    // Facts that contradict each other belong to a version that never runs.
-    if (known.min > known.max || (known.min < 0 && !keeps_sign))
-        return (Range){.zeros = MIN(known.zeros, type_bits(reading.type))};
-    Range narrowed = range_between(known.min, known.max, known.zeros);
-    narrowed.is_power_of_two = known.is_power_of_two;
-    return narrowed;
 }

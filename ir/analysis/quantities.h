@@ -1,4 +1,4 @@
-// Where a kernel reads the quantities of its launch, and what its versions know of them.
+// Where a kernel reads the quantities of its launch.
 #pragma once
 
 #include "ir/analysis/ranges.h"
@@ -13,6 +13,3 @@ typedef struct {
 // Whether the value is an integer that a mov or an ld of the source takes from the launch.
 bool reading_of(const Function *function, const Ranges *ranges, const Value *value,
                 Reading *reading);
-// Narrows the range of a value by the facts of the version that it is read in.
-Range reading_narrow(const Function *function, const Ranges *ranges, const Value *value,
-                     Range range);

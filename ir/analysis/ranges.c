@@ -2,7 +2,7 @@
 
 #include "ir/analysis/affine.h"
 #include "ir/analysis/alias.h"
-#include "ir/analysis/quantities.h"
+#include "ir/analysis/version_ranges.h"
 #include "ir/special.h"
 
 #include <string.h>
@@ -189,19 +189,6 @@ static Range minimum(Range a, Range b, Type type) {
     return between(MIN(a.min, b.min), MIN(a.max, b.max), MIN(a.zeros, b.zeros));
 }
 
-// Of the operations that matter only once a version has made constants of their operands.
-static Range evaluate_in_version(const Instr *instr, Range a, Range b) {
-    bool is_ordered = type_is_signed(instr->mnemonic->type) ? is_number(a) && is_number(b)
-                                                            : is_natural(a) && is_natural(b);
-    if (instr->opcode == OP_NOT)
-        return add(multiply(a, between(-1, -1, 0)), between(-1, -1, 0));
-    if (instr->opcode == OP_MAX && is_ordered)
-        return between(MAX(a.min, b.min), MAX(a.max, b.max), MIN(a.zeros, b.zeros));
-    if (instr->opcode == OP_DIV && is_ordered && b.min > 0)
-        return between(MIN(a.min / b.min, a.min / b.max), MAX(a.max / b.min, a.max / b.max), 0);
-    return unknown;
-}
-
 static Range evaluate(const Ranges *ranges, const Instr *instr) {
     enum { MOST_SOURCES = 4 };
     Type type = instr->mnemonic->type;
@@ -249,7 +236,7 @@ static Range evaluate(const Ranges *ranges, const Instr *instr) {
                    ? between(0, in[1].max - 1, 0)
                    : unknown;
     default:
-        return instr->version ? evaluate_in_version(instr, in[0], in[1]) : unknown;
+        return unknown;
     }
 }
 
@@ -352,25 +339,17 @@ static Range merge_range(const Ranges *ranges, const Value *merge) {
     return range;
 }
 
-// A global address has the same alignment in the generic space.
-static bool converts_global_address(const Instr *instr) {
-    return instr->version && instr->opcode == OP_CVTA && instr->mnemonic->space == SPACE_GLOBAL;
-}
-
 Range ranges_evaluate(const Ranges *ranges, const Value *value) {
-    enum { PAGE_ZEROS = 12 };
     const Function *function = ranges->function;
     const Instr *instr = value->instr;
     Range range = unknown;
     unsigned bits = type_bits(ir_register(function, value->reg)->type);
     if (value->kind == VALUE_MERGE)
         range = merge_range(ranges, value);
-    else if (instr && converts_global_address(instr))
-        range.zeros = MIN(zeros_of(range_of(ranges, &instr->operands[1], bits)), PAGE_ZEROS);
     else if (instr && value_is_integer_op(function, instr))
         range = evaluate(ranges, instr);
     if (instr && instr->version)
-        range = reading_narrow(function, ranges, value, range);
+        range = version_range(function, ranges, value, range);
     if (value->previous)
         range = unite(range, ranges->by_value[value->previous->id]);
     return bits < 32 && (range.base || range.min < INT16_MIN || range.max > INT16_MAX) ? unknown
