@@ -47,6 +47,7 @@ tests_liboracle_la_SOURCES = \
 ORACLE_TESTS = tests/analysis_test tests/assay_test tests/corpus_test tests/differential_test \
 	tests/examples_test tests/exposure_test tests/features_test tests/interpreter_test \
 	tests/parser_test tests/passes_test tests/respell_test tests/simplify_test tests/traps_test
+ORACLE_TESTS += tests/launch_guard_test
 if HAVE_CUPTI
 ORACLE_TESTS += tests/occupancy_test
 tests_occupancy_test_CPPFLAGS = $(AM_CPPFLAGS) $(CUPTI_CPPFLAGS)
@@ -62,6 +63,7 @@ tests_examples_test_LDADD = $(ORACLE_LIBS)
 tests_exposure_test_LDADD = $(ORACLE_LIBS)
 tests_features_test_LDADD = $(ORACLE_LIBS)
 tests_interpreter_test_LDADD = $(ORACLE_LIBS)
+tests_launch_guard_test_LDADD = $(ORACLE_LIBS)
 tests_parser_test_LDADD = $(ORACLE_LIBS)
 tests_passes_test_LDADD = $(ORACLE_LIBS)
 tests_respell_test_LDADD = $(ORACLE_LIBS)
