@@ -8,7 +8,8 @@ enum {
     WHOLE_STEP = -1,
 };
 #define SLOWDOWN_EXPONENT 4 // how hard a slowed launch counts against a plan
-#define LESSER_MOVE 0.98    // the promise of a change of arguments or of one site, over its parent's
+#define SLOW_FALLBACK 0.85  // and a slowed fallback
+#define LESSER_MOVE 0.98 // the promise of a change of arguments or of one site, over its parent's
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
 #define FOR_EACH_OFFER(offer, candidate)                                                           \
@@ -19,12 +20,14 @@ enum {
 
 Candidate *propose(Search *search, Plan *plan, double promise) {
     Candidate *candidate = g_new(Candidate, 1);
-    *candidate = (Candidate){.plan = plan, .promise = promise, .offers = g_array_new(false, false, sizeof(Offer))};
+    *candidate = (Candidate){
+        .plan = plan, .promise = promise, .offers = g_array_new(false, false, sizeof(Offer))};
     g_ptr_array_add(search->candidates, candidate);
     return candidate;
 }
 
-static Candidate *propose_child(Search *search, const Candidate *parent, const Pass *moved, double promise) {
+static Candidate *propose_child(Search *search, const Candidate *parent, const Pass *moved,
+                                double promise) {
     Candidate *child = propose(search, plan_copy(parent->plan), promise);
     child->parent = parent;
     child->moved = moved;
@@ -40,13 +43,21 @@ static Plan *propose_lesser(Search *search, const Candidate *parent, const Pass 
     return propose_child(search, parent, moved, LESSER_MOVE * hope(parent))->plan;
 }
 
+bool slows_fallback(const Candidate *candidate) {
+    const Candidate *fallback = candidate->fallback;
+    return fallback && fallback->state != CANDIDATE_UNTRIED &&
+           (fallback->state < CANDIDATE_REPEATED ||
+            fallback->speedups.worst < SEARCH_LEAST_SPEEDUP_OF_FALLBACK);
+}
+
 // A plan that slows one launch can lead to one that slows none, so it is only marked down.
 double rank(const Candidate *candidate) {
-    if (candidate->state < CANDIDATE_REPEATED)
+    if (candidate->state < CANDIDATE_REPEATED || candidate->plan->versions_fail)
         return 0;
     const Speedups *speedups = &candidate->speedups;
     double shortfall = speedups->worst / MIN(speedups->mean, SEARCH_LEAST_SPEEDUP);
-    return speedups->mean * pow(MIN(shortfall, 1), SLOWDOWN_EXPONENT);
+    return speedups->mean * pow(MIN(shortfall, 1), SLOWDOWN_EXPONENT) *
+           (slows_fallback(candidate) ? SLOW_FALLBACK : 1);
 }
 
 static int by_rank(const void *left, const void *right) {
@@ -58,7 +69,7 @@ static int by_rank(const void *left, const void *right) {
 GPtrArray *ranked(const Search *search) {
     GPtrArray *list = g_ptr_array_new();
     FOR_EACH_IN (Candidate, candidate, search->candidates)
-        if (candidate->state == CANDIDATE_MEASURED)
+        if (candidate->state == CANDIDATE_MEASURED && !candidate->plan->versions_fail)
             g_ptr_array_add(list, candidate);
     g_ptr_array_sort(list, by_rank);
     return list;
@@ -131,7 +142,8 @@ static void propose_arguments(Search *search, const Candidate *parent, const Pas
     }
 }
 
-static void propose_pass_moves(Search *search, const Candidate *parent, const Pass *pass, double promise) {
+static void propose_pass_moves(Search *search, const Candidate *parent, const Pass *pass,
+                               double promise) {
     if (count_offers(parent, pass, true))
         switch_off(propose_child(search, parent, pass, promise)->plan, pass);
     if (count_offers(parent, pass, false)) {
@@ -181,6 +193,16 @@ void propose_all_passes(Search *search, const Candidate *parent, double promise)
             propose_pass_moves(search, parent, pass, promise);
         else if (pass != search->setup.budget)
             propose_swaps(search, parent, pass);
+    }
+}
+
+void propose_without_facts(Search *search, const Candidate *candidate) {
+    Plan *plan = propose(search, plan_new(ELSEWHERE_NOTHING), candidate->speedups.mean)->plan;
+    FOR_EACH_OFFER (offer, candidate) {
+        Step step = offer->step;
+        step.version = 0;
+        if (offer->applied && offer->step.version <= 1)
+            plan_add(plan, step);
     }
 }
 
@@ -241,7 +263,8 @@ unsigned propose_combinations(Search *search, const Candidate *parent, unsigned 
         g_array_prepend_vals(steps, &g_array_index(child->plan->steps, Step, inherited),
                              child->plan->steps->len - inherited);
         if (i)
-            g_array_append_vals(propose_child(search, parent, NULL, promise)->plan->steps, steps->data, steps->len);
+            g_array_append_vals(propose_child(search, parent, NULL, promise)->plan->steps,
+                                steps->data, steps->len);
     }
     return gains->len;
 }

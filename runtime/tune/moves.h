@@ -17,6 +17,8 @@ typedef struct {
     GHashTable *budgeted, *transplanted;
 } Search;
 
+// Whether its fallback has been found too slow, as when the versions take many registers.
+bool slows_fallback(const Candidate *candidate);
 // The speed-up, marked down if a launch is slowed; 0 if there is none.
 double rank(const Candidate *candidate);
 // Those that have machine code of their own, best first.
@@ -31,6 +33,8 @@ Candidate *propose(Search *search, Plan *plan, double promise);
 void propose_all_passes(Search *search, const Candidate *parent, double promise);
 // The same at single sites.
 void propose_site_moves(Search *search, const Candidate *parent);
+// Its steps for its first version, in the kernel as it is.
+void propose_without_facts(Search *search, const Candidate *candidate);
 // Unless they have been tried for it.
 void propose_budgets(Search *search, const Candidate *parent);
 // Each pass at its best with each other pass, even if both lose alone.

@@ -8,7 +8,8 @@ enum { KERNEL_TIMES_A_ROUND = 6 };
 static const Rounds rough = {.least = 1, .most = 9, .seconds = 0.0015};
 // Its time is shared out among the launches.
 static const Rounds fine = {.least = 7, .most = 101, .seconds = 0.025};
-// Noise is small beside such a launch, so that the worst of a few rounds can stand for the interval.
+// Noise is small beside such a launch, so that the worst of a few rounds can stand for the
+// interval.
 #define LONG_LAUNCH_SECONDS 0.005
 enum { ROUNDS_OF_LONG_LAUNCH = 3 };
 // A candidate hangs if it takes this long, and this many times the original's time.
@@ -36,7 +37,8 @@ struct Referee {
 };
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the first argument is a name being declared
-#define FOR_EACH_HEAT(h, referee) for (Heat *h = (referee)->heats; h < (referee)->heats + (referee)->count; h++)
+#define FOR_EACH_HEAT(h, referee)                                                                  \
+    for (Heat *h = (referee)->heats; h < (referee)->heats + (referee)->count; h++)
 
 static int by_share(const void *left, const void *right) {
     const Heat *a = left, *b = right;
@@ -53,8 +55,8 @@ static void weigh(Referee *referee) {
         referee->heats[i] = (Heat){.index = index, .share = share, .leader = 1};
         total += share;
     }
-    FOR_EACH_HEAT (heat, referee)
-        heat->share /= total;
+    FOR_EACH_HEAT(heat, referee)
+    heat->share /= total;
     qsort(referee->heats, referee->count, sizeof(Heat), by_share);
 }
 
@@ -75,7 +77,7 @@ Referee *referee_new(const RefereeSetup *setup, GBytes *original, GError **error
     weigh(referee);
     worker_set_timeout(setup->worker, setup->timeout);
     worker_set_original(setup->worker, original);
-    FOR_EACH_HEAT (heat, referee) {
+    FOR_EACH_HEAT(heat, referee) {
         double microseconds = 0;
         if (!worker_run(setup->worker, heat->index, &microseconds, error))
             return NULL;
@@ -97,8 +99,8 @@ void referee_free(Referee *referee) {
 
 double referee_launch_seconds(const Referee *referee) {
     double seconds = 0;
-    FOR_EACH_HEAT (heat, referee)
-        seconds += heat->seconds;
+    FOR_EACH_HEAT(heat, referee)
+    seconds += heat->seconds;
     return seconds;
 }
 
@@ -108,8 +110,9 @@ static bool is_long(const Heat *heat) {
 
 double referee_close_seconds(const Referee *referee) {
     double seconds = fine.seconds;
-    FOR_EACH_HEAT (heat, referee)
-        seconds += heat->seconds * (is_long(heat) ? 2 * ROUNDS_OF_LONG_LAUNCH : fine.least * KERNEL_TIMES_A_ROUND);
+    FOR_EACH_HEAT(heat, referee)
+    seconds += heat->seconds *
+               (is_long(heat) ? 2 * ROUNDS_OF_LONG_LAUNCH : fine.least * KERNEL_TIMES_A_ROUND);
     return seconds;
 }
 
@@ -117,11 +120,14 @@ double referee_close_seconds(const Referee *referee) {
 
 static const Tolerance *tolerance_of(const Referee *referee, Proof proof) {
     static const Tolerance any_order = {.in_any_order = true};
-    return proof == PROOF_ANY_ORDER ? &any_order : proof == PROOF_TOLERANCE ? referee->setup.tolerance : NULL;
+    return proof == PROOF_ANY_ORDER   ? &any_order
+           : proof == PROOF_TOLERANCE ? referee->setup.tolerance
+                                      : NULL;
 }
 
 static void use_reference(const Referee *referee) {
-    worker_set_original(referee->setup.worker, referee->summing ? referee->summing : referee->original);
+    worker_set_original(referee->setup.worker,
+                        referee->summing ? referee->summing : referee->original);
 }
 
 // Weakens the heat's proof until the reference agrees with itself by it.
@@ -138,14 +144,15 @@ static bool settle_proof(const Referee *referee, Heat *heat, unsigned runs, GErr
         if (heat->proof == (has_tolerance ? PROOF_TOLERANCE : PROOF_ANY_ORDER)) {
             g_autofree char *text = difference_text(difference);
             return stored_fail(error, "it is not deterministic%s: %s",
-                               has_tolerance ? ", even within the tolerance" : " (see --tolerance)", text);
+                               has_tolerance ? ", even within the tolerance" : " (see --tolerance)",
+                               text);
         }
         heat->proof = heat->proof == PROOF_BITS ? PROOF_ANY_ORDER : PROOF_TOLERANCE;
     }
 }
 
 static bool settle_all(const Referee *referee, GError **error) {
-    FOR_EACH_HEAT (heat, referee) {
+    FOR_EACH_HEAT(heat, referee) {
         heat->proof = PROOF_BITS;
         if (!settle_proof(referee, heat, DETERMINISM_RUNS, error))
             return false;
@@ -156,8 +163,8 @@ static bool settle_all(const Referee *referee, GError **error) {
 // A kernel that goes on to use its sums may go astray, or never end, on integer ones.
 bool referee_find_proof(Referee *referee, GBytes *summing, GError **error) {
     double longest = 0;
-    FOR_EACH_HEAT (heat, referee)
-        longest = MAX(longest, heat->seconds);
+    FOR_EACH_HEAT(heat, referee)
+    longest = MAX(longest, heat->seconds);
     worker_set_timeout(referee->setup.worker,
                        MIN(referee->setup.timeout, MAX(LEAST_TIMEOUT, TIMEOUT_FACTOR * longest)));
     referee->summing = summing ? g_bytes_ref(summing) : NULL;
@@ -169,8 +176,8 @@ bool referee_find_proof(Referee *referee, GBytes *summing, GError **error) {
 
 Proof referee_proof(const Referee *referee) {
     Proof weakest = referee->summing ? PROOF_INTEGER_SUMS : PROOF_BITS;
-    FOR_EACH_HEAT (heat, referee)
-        weakest = MAX(weakest, heat->proof);
+    FOR_EACH_HEAT(heat, referee)
+    weakest = MAX(weakest, heat->proof);
     return weakest;
 }
 
@@ -188,11 +195,13 @@ static bool compare_heat(Referee *referee, Heat *heat, GBytes *cubin, GError **e
         Proof proof = heat->proof;
         g_autoptr(Difference) difference = NULL;
         use_reference(referee);
-        if (!worker_compare(referee->setup.worker, heat->index, cubin, tolerance_of(referee, proof), &difference, error))
+        if (!worker_compare(referee->setup.worker, heat->index, cubin, tolerance_of(referee, proof),
+                            &difference, error))
             return false;
         if (!difference)
             return true;
-        if (referee->objection || !settle_proof(referee, heat, SECOND_THOUGHTS, &referee->objection) ||
+        if (referee->objection ||
+            !settle_proof(referee, heat, SECOND_THOUGHTS, &referee->objection) ||
             heat->proof == proof) {
             g_autofree char *text = difference_text(difference);
             return stored_fail(error, "the results differ: %s", text);
@@ -201,16 +210,17 @@ static bool compare_heat(Referee *referee, Heat *heat, GBytes *cubin, GError **e
 }
 
 bool referee_compare(Referee *referee, GBytes *cubin, GError **error) {
-    FOR_EACH_HEAT (heat, referee)
-        if (!compare_heat(referee, heat, cubin, error))
-            return false;
+    FOR_EACH_HEAT(heat, referee)
+    if (!compare_heat(referee, heat, cubin, error))
+        return false;
     return true;
 }
 
 // Timing
 
 bool referee_race(Referee *referee, GBytes *cubin, Speedups *speedups, GError **error) {
-    if (!referee->summing && !is_long(referee->heats) && !compare_heat(referee, referee->heats, cubin, error))
+    if (!referee->summing && !is_long(referee->heats) &&
+        !compare_heat(referee, referee->heats, cubin, error))
         return false;
     g_autofree double *each = g_new(double, referee->count);
     double covered = 0, time = 0, leader_time = 0, worst = INFINITY;
@@ -237,9 +247,21 @@ bool referee_race(Referee *referee, GBytes *cubin, Speedups *speedups, GError **
     return true;
 }
 
+bool referee_glance(Referee *referee, GBytes *cubin, Speedups *speedups, GError **error) {
+    double worst = INFINITY;
+    FOR_EACH_HEAT(heat, referee) {
+        Timing timing;
+        if (!time_heat(referee, heat, cubin, rough, &timing, error))
+            return false;
+        worst = MIN(worst, timing.speedup);
+    }
+    *speedups = (Speedups){worst, 0, worst};
+    return true;
+}
+
 bool referee_time(Referee *referee, GBytes *cubin, Speedups *speedups, GError **error) {
     double time = 0, longest_time = 0, worst = INFINITY;
-    FOR_EACH_HEAT (heat, referee) {
+    FOR_EACH_HEAT(heat, referee) {
         Rounds rounds = {is_long(heat) ? ROUNDS_OF_LONG_LAUNCH : fine.least, fine.most,
                          .seconds = fine.seconds * heat->share};
         Timing timing;
@@ -247,7 +269,8 @@ bool referee_time(Referee *referee, GBytes *cubin, Speedups *speedups, GError **
             return false;
         // A slowed launch rules a version out, which is not to be left to a few rounds.
         if (timing.speedup < SEARCH_LEAST_SPEEDUP && timing.high > SEARCH_LEAST_SPEEDUP &&
-            !is_long(heat) && referee->count > 1 && !time_heat(referee, heat, cubin, fine, &timing, error))
+            !is_long(heat) && referee->count > 1 &&
+            !time_heat(referee, heat, cubin, fine, &timing, error))
             return false;
         time += heat->share / timing.speedup;
         longest_time += heat->share / MAX(timing.low, timing.least);

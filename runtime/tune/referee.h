@@ -44,4 +44,6 @@ const GError *referee_objection(const Referee *referee);
 bool referee_compare(Referee *referee, GBytes *cubin, GError **error);
 // Times roughly, the heaviest launch first, until `cubin` has no hope of beating the best so far.
 bool referee_race(Referee *referee, GBytes *cubin, Speedups *speedups, GError **error);
+// Times roughly, for the worst launch alone.
+bool referee_glance(Referee *referee, GBytes *cubin, Speedups *speedups, GError **error);
 bool referee_time(Referee *referee, GBytes *cubin, Speedups *speedups, GError **error);

@@ -56,10 +56,9 @@ static Candidate *advance(Search *search) {
     for (; search->submitted < search->candidates->len; search->awaited++)
         judge->submit(search->candidates->pdata[search->submitted++], judge->data);
     Candidate *candidate = search->awaited ? judge->await(judge->data) : NULL;
-    if (candidate) {
-        search->awaited--;
+    search->awaited -= candidate != NULL;
+    if (candidate && !candidate->plan->versions_fail)
         learn_from(search, candidate);
-    }
     return candidate;
 }
 
@@ -74,6 +73,20 @@ static void expand(Search *search, const Candidate *parent, double promise) {
     propose_all_passes(search, parent, promise);
     if (parent->state == CANDIDATE_MEASURED)
         propose_site_moves(search, parent);
+}
+
+// A plan with facts is not built on for long before its fallback is known, and it has to beat its
+// own steps.
+static void question_facts(Search *search) {
+    g_autoptr(GPtrArray) list = ranked(search);
+    for (unsigned i = 0; i < MIN(list->len, BEAM_WIDTH); i++) {
+        Candidate *candidate = list->pdata[i];
+        if (!has_facts(candidate) || candidate->fallback ||
+            rank(candidate) < LEAST_GAIN + ROUGH_TIMING)
+            continue;
+        candidate->fallback = propose(search, versions_failing(candidate->applied), FIRST_OF_ALL);
+        propose_without_facts(search, candidate);
+    }
 }
 
 // The best steps without facts, under the best facts.
@@ -189,6 +202,8 @@ static const Candidate *explore(Search *search) {
         usual = plan ? propose(search, plan, FIRST_OF_ALL) : usual;
         if (candidate)
             survey(search, candidate);
+        if (candidate && candidate->state == CANDIDATE_MEASURED)
+            question_facts(search);
         fresh += candidate && candidate->state == CANDIDATE_MEASURED;
         if (fresh >= BATCH || is_idle(search)) {
             fresh = 0;
@@ -256,7 +271,7 @@ static GPtrArray *finalists_of(const Search *search, Candidate *weakest) {
     FOR_EACH_IN (Candidate, candidate, list) {
         if (finalists->len == places || candidate->speedups.mean < LEAST_GAIN)
             break;
-        if (candidate == weakest ||
+        if (candidate == weakest || slows_fallback(candidate) ||
             candidate->speedups.worst < SEARCH_LEAST_SPEEDUP - 2 * ROUGH_TIMING ||
             (finalists->len && finalists->len + 1 == places && all_have_facts &&
              has_facts(candidate)))
@@ -314,7 +329,9 @@ Found search_run(const SearchSetup *setup) {
     Search search = {*setup, candidates, 0, 0, passes, examples, expanded, budgeted, transplanted};
     const Candidate *usual = explore(&search);
     Candidate *best = best_candidate(&search);
-    Candidate *weakest = has_facts(best) && rank(best) >= LEAST_GAIN ? weaken(&search, best) : NULL;
+    Candidate *weakest = has_facts(best) && !slows_fallback(best) && rank(best) >= LEAST_GAIN
+                             ? weaken(&search, best)
+                             : NULL;
     setup->judge->close(setup->judge->data);
     const Candidate *winner = choose(&search, weakest);
     return (Found){winner ? plan_copy(winner->applied) : plan_new(ELSEWHERE_NOTHING),

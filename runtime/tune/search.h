@@ -27,9 +27,10 @@ typedef struct {
 
 typedef struct Candidate {
     Plan *plan;
-    const struct Candidate *parent; // NULL for a starting point
-    const Pass *moved;              // the pass in which it differs from its parent; may be NULL
-    double promise;                 // the more promising are measured first
+    const struct Candidate *parent;   // NULL for a starting point
+    const Pass *moved;                // the pass in which it differs from its parent; may be NULL
+    double promise;                   // the more promising are measured first
+    const struct Candidate *fallback; // the same with tests that fail, once that is asked for
     // The judge fills in the rest.
     CandidateState state;
     Plan *applied;  // what `plan` came to, step by step
@@ -58,6 +59,9 @@ typedef struct {
 
 // A launch that runs at less than this speed has been slowed.
 #define SEARCH_LEAST_SPEEDUP 0.995
+
+// What a launch must keep when a plan's facts do not hold for it.
+#define SEARCH_LEAST_SPEEDUP_OF_FALLBACK 0.97
 
 // After the time is out, `remeasure` is called at most this often.
 enum { SEARCH_MOST_FINALISTS = 5, SEARCH_MOST_REMEASUREMENTS = 9 };

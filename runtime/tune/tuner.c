@@ -20,8 +20,6 @@ enum { PROFILING_SLOWNESS = 10 };
 // original.
 #define WEAKENING_SHARE 0.25
 enum { RUNS_FOR_WEAKENING = 30 };
-// The speed that a launch must keep when a plan's facts do not hold for it.
-#define LEAST_SPEEDUP_OF_FALLBACK 0.97
 
 typedef struct {
     const Function *kernel;
@@ -161,7 +159,8 @@ static void list_offers(const Tuner *tuner, const GArray *remarks, GArray *offer
     }
 }
 
-static void judge_build(Tuner *tuner, Build *build, const Plan *plan) {
+static void judge_build(Tuner *tuner, Build *build, const Candidate *candidate) {
+    bool contends = !candidate->plan->versions_fail;
     const Build *twin = build->cubin ? g_hash_table_lookup(tuner->by_code, build->code) : NULL;
     g_autoptr(GError) error = NULL;
     build->is_judged = true;
@@ -171,10 +170,11 @@ static void judge_build(Tuner *tuner, Build *build, const Plan *plan) {
         build->speedups = twin->speedups;
     } else if (build->cubin) {
         g_hash_table_insert(tuner->by_code, build->code, build);
-        bool works = referee_race(tuner->referee, build->cubin, &build->speedups, &error);
+        bool works = (contends ? referee_race : referee_glance)(tuner->referee, build->cubin,
+                                                                &build->speedups, &error);
         build->state = works ? CANDIDATE_MEASURED : CANDIDATE_REJECTED;
         tuner->timed += works;
-        if (works && build->speedups.worst >= SEARCH_LEAST_SPEEDUP &&
+        if (works && contends && build->speedups.worst >= SEARCH_LEAST_SPEEDUP &&
             build->speedups.mean > tuner->best) {
             tuner->best = build->speedups.mean;
             tuner->ptxas_seconds = build->seconds;
@@ -182,7 +182,7 @@ static void judge_build(Tuner *tuner, Build *build, const Plan *plan) {
         }
     }
     if (error || build->trouble)
-        report(tuner, plan, error ? error->message : build->trouble);
+        report(tuner, candidate->applied, error ? error->message : build->trouble);
 }
 
 static void settle(Tuner *tuner, Candidate *candidate, bool owns_build) {
@@ -201,7 +201,7 @@ static void receive(Tuner *tuner, Order *order) {
     if (order->fault)
         report(tuner, candidate->plan, order->fault);
     if (order->owns_build)
-        judge_build(tuner, build, candidate->applied);
+        judge_build(tuner, build, candidate);
     if (!build->is_judged) {
         build->waiting = g_slist_prepend(build->waiting, candidate);
         return;
@@ -259,7 +259,7 @@ static GThread *start_fallback(const Tuner *tuner, const Plan *plan, Errand *err
 static bool fallback_holds(const Tuner *tuner, GBytes *cubin) {
     Speedups speedups;
     return cubin && referee_time(tuner->referee, cubin, &speedups, NULL) &&
-           speedups.worst >= LEAST_SPEEDUP_OF_FALLBACK;
+           speedups.worst >= SEARCH_LEAST_SPEEDUP_OF_FALLBACK;
 }
 
 static bool prove(const Tuner *tuner, const FunctionReport *built, Speedups *speedups,

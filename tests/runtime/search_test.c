@@ -25,6 +25,7 @@ static const Pass passes[PASSES] = {
 typedef struct {
     int first[PASSES], second[PASSES]; // the arguments, or 1
     int converted;                     // a bit for each site
+    int fails;                         // its facts never hold
     int known[FACTS];                  // of each parameter: 2 for its value, 1 for a factor of it
 } Code;
 
@@ -92,6 +93,7 @@ static void measure_one(Bench *bench, Candidate *candidate) {
     Code code = {0};
     candidate->applied = plan_new(ELSEWHERE_NOTHING);
     plan_set_versions(candidate->applied, candidate->plan);
+    code.fails = candidate->plan->versions_fail;
     if (candidate->plan->versions->len)
         FOR_EACH_LAUNCH_FACT (fact, plan_version(candidate->plan, 0))
             code.known[fact->quantity.index] =
@@ -180,7 +182,11 @@ SCENARIO(oversized, !uses[MERGE] ? 1 : uses[BUDGET] == 64 ? 1.5 : -1)
 SCENARIO(some_sites, (code->converted & 1 ? 1.3 : 1) * (code->converted & 4 ? 1.2 : 1))
 SCENARIO(one_is_wrong, uses[MERGE] ? 0 : uses[STRIP] ? 1.2 : 1)
 SCENARIO(slows_one, uses[MERGE] ? (launch ? 0.9 : 4) / overhead(code) : uses[STRIP] ? 1.2 : 1)
-SCENARIO(by_facts, code->known[1] == 2 && code->known[3] ? (uses[STRIP] ? 1.8 : 1.3) : 1)
+SCENARIO(by_facts, code->fails                             ? 1 / overhead(code)
+                   : code->known[1] == 2 && code->known[3] ? (uses[STRIP] ? 1.8 : 1.3)
+                                                           : 1)
+SCENARIO(slow_fallback, code->fails ? (uses[STRIP] ? 0.8 : 1)
+                                    : (code->known[1] == 2 ? 1.3 : 1) * (uses[STRIP] ? 1.2 : 1))
 SCENARIO(idle_facts, uses[STRIP] ? 1.2 : 1)
 SCENARIO(default_gains, uses[CLONE] ? 1.3 : 1)
 
@@ -196,12 +202,14 @@ static const Scenario scenarios[] = {
     {"a wrong plan is passed over", one_is_wrong, "strip@0", 0.005, 0},
     {"no launch is slowed", slows_one, "strip@0", 0.005, 0},
     {"the fewest and weakest facts", by_facts, "[p1=768,p3%4=0] strip@0", 0.003, 0},
+    {"the fallback is not slowed", slow_fallback, "[p1=768]", 0.003, 0},
     {"facts must earn their place", idle_facts, "strip@0", 0.003, 0},
     {"time runs out", default_gains, "clone@0(group=2,early=1)", 0, 2},
 };
 
 static GPtrArray *versions_for(const Scenario *scenario) {
-    if (scenario->speedup != by_facts && scenario->speedup != idle_facts)
+    if (scenario->speedup != by_facts && scenario->speedup != idle_facts &&
+        scenario->speedup != slow_fallback)
         return NULL;
     LaunchVersion version = {0};
     for (unsigned i = 0; i < FACTS; i++)
@@ -234,7 +242,8 @@ static void finds_the_best_plan(void **state) {
         else
             assert_string_equal(found, scenario->expected);
         assert_true(result.speedups.worst >= SEARCH_LEAST_SPEEDUP);
-        assert_in_range(bench.remeasured, plan->steps->len ? 2 : 0, SEARCH_MOST_REMEASUREMENTS);
+        assert_in_range(bench.remeasured, plan->steps->len || plan->versions->len ? 2 : 0,
+                        SEARCH_MOST_REMEASUREMENTS);
     }
 }
 
