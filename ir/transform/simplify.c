@@ -243,7 +243,17 @@ static void make_move(Walk *walk, Instr *instr, Operand source) {
     note(walk, SIMPLIFIED_CODE);
 }
 
+// Whether a product fuses may hang on a guard between it and its sum.
+static bool guards_fragile_code(const Value *predicate) {
+    for (const Use *use = predicate->uses; use; use = use->next)
+        if (ir_is_fragile(use->instr) && use->operand == &use->instr->guard)
+            return true;
+    return false;
+}
+
 static void decide_comparison(Walk *walk, Instr *setp) {
+    if (guards_fragile_code(setp->operands[0].value))
+        return;
     Comparison test;
     for (int sense = 0; sense < 2; sense++)
         if (condition_of_setp(setp, sense, &test) && premises_imply(walk->premises, test)) {
