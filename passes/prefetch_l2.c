@@ -1,10 +1,11 @@
 // prefetch-l2: a load that sweeps through an array asks L2 for what lies some way ahead.
 //
-//                                        prefetch.global.L2 [a + 2 MiB];
+//                                        @early prefetch.global.L2 [a + 2 MiB];
 //     ld.global.f32 x, [a];      =>      ld.global.f32 x, [a];
 //
-// A later trip or a later block finds its data there, so it needs no loop. Near the array's end the
-// address lies beyond it, which a prefetch ignores. Only plans ask for it.
+// A later block finds its data there, so it needs no loop. A prefetch beyond the mapped memory does
+// no harm but is very slow, so only those blocks make one that have enough threads after them to
+// read that far. Only plans ask for it.
 #include "ir/build.h"
 #include "ir/features.h"
 #include "passes/cost/cost.h"
@@ -19,12 +20,43 @@ typedef struct {
     int64_t distance;
 } Prefetches;
 
+static Operand read_special(const Builder *builder, const char *name) {
+    return build_copy(builder, TYPE_B32, (Operand){.kind = OPERAND_NAME, .text = name});
+}
+
+// Modulo 2^32, which costs at most some prefetches.
+static Operand build_later_threads(const Builder *builder) {
+    static const char *const names[][3] = {{"%nctaid.z", "%ctaid.z", "%ntid.z"},
+                                           {"%nctaid.y", "%ctaid.y", "%ntid.y"},
+                                           {"%nctaid.x", "%ctaid.x", "%ntid.x"}};
+    Operand blocks = operand_integer(0), threads = operand_integer(1);
+    for (size_t axis = 0; axis < G_N_ELEMENTS(names); axis++) {
+        Operand count = read_special(builder, names[axis][0]);
+        Operand later = BUILD_RESULT(
+            builder, TYPE_B32, "add.s32", count,
+            BUILD_RESULT(builder, TYPE_B32, "not.b32", read_special(builder, names[axis][1])));
+        blocks = BUILD_RESULT(builder, TYPE_B32, "mad.lo.s32", count, blocks, later);
+        threads = BUILD_RESULT(builder, TYPE_B32, "mul.lo.s32",
+                               read_special(builder, names[axis][2]), threads);
+    }
+    return BUILD_RESULT(builder, TYPE_B32, "mul.lo.s32", blocks, threads);
+}
+
 static void rewrite(Function *function, void *data) {
     const Prefetches *prefetches = data;
+    Instr *first = function->first->first;
+    Operand later = build_later_threads(&(Builder){function, function->first, first, first});
     FOR_EACH_IN (Instr, load, prefetches->loads) {
         Builder builder = build_before(function, load);
-        Operand address = operand_address(*ir_address(load), prefetches->distance);
-        BUILD(&builder, "prefetch.global.L2", address)->guard = load->guard;
+        int64_t bytes =
+            (int64_t)load->mnemonic->vector * type_bits(load->mnemonic->type) / CHAR_BIT;
+        Operand early = BUILD_RESULT(&builder, TYPE_PRED, "setp.ge.u32", later,
+                                     operand_integer(prefetches->distance / bytes));
+        Operand guard =
+            ir_is_guarded(load) ? build_and(&builder, early, operand_plain(load->guard)) : early;
+        BUILD(&builder, "prefetch.global.L2",
+              operand_address(*ir_address(load), prefetches->distance))
+            ->guard = guard;
     }
 }
 
@@ -62,7 +94,8 @@ static void run(PassContext *context) {
         return;
     Candidate candidate = pass_candidate(context, &site, DEFAULT_KIB, 0);
     prefetches.distance = (int64_t)candidate.arguments[KIB_AHEAD] * KIB;
-    if (!feature_is_available(context->function->module, FEATURE_PREFETCH))
+    if (!feature_is_available(context->function->module, FEATURE_PREFETCH) ||
+        !feature_is_available(context->function->module, FEATURE_GRID_DEPTH))
         candidate.legality = REASON_OLD_PTX;
     if (pass_decide(context, &candidate, "nothing fetches ahead of the loads that sweep an array"))
         pass_schedule(context, rewrite, &prefetches, sizeof prefetches);
@@ -71,7 +104,7 @@ static void run(PassContext *context) {
 const Pass pass_prefetch_l2 = {
     .name = "prefetch-l2",
     .part_of = "cache-hints",
-    .summary = "fetches into L2 what later trips or blocks will load",
+    .summary = "fetches into L2 what later blocks will load",
     .parameters = {{"kib", CHOICES(512, DEFAULT_KIB, MOST_KIB)}},
     .run = run,
     .follows = true,
