@@ -189,7 +189,8 @@ const GError *referee_objection(const Referee *referee) {
     return referee->objection;
 }
 
-// Before a version is blamed, the original has more runs in which to differ from itself.
+// Before a version is blamed, the original has more runs in which to differ from itself. The order
+// of atomics may be steady in one version and yet follow from its timing.
 static bool compare_heat(Referee *referee, Heat *heat, GBytes *cubin, GError **error) {
     for (;;) {
         Proof proof = heat->proof;
@@ -200,9 +201,11 @@ static bool compare_heat(Referee *referee, Heat *heat, GBytes *cubin, GError **e
             return false;
         if (!difference)
             return true;
-        if (referee->objection ||
-            !settle_proof(referee, heat, SECOND_THOUGHTS, &referee->objection) ||
-            heat->proof == proof) {
+        if (proof == PROOF_BITS && referee->setup.takes_slots) {
+            heat->proof = PROOF_ANY_ORDER;
+        } else if (referee->objection ||
+                   !settle_proof(referee, heat, SECOND_THOUGHTS, &referee->objection) ||
+                   heat->proof == proof) {
             g_autofree char *text = difference_text(difference);
             return stored_fail(error, "the results differ: %s", text);
         }

@@ -8,7 +8,7 @@
 typedef enum {
     PROOF_BITS,
     PROOF_INTEGER_SUMS, // the same bits from copies as in integer_sums.h
-    PROOF_ANY_ORDER,    // the same words in each buffer, since the original shuffles them too
+    PROOF_ANY_ORDER,    // the same words in each buffer, where atomics decide the order
     PROOF_TOLERANCE,
 } Proof;
 
@@ -19,6 +19,7 @@ typedef struct {
     const Tolerance *tolerance; // the last resort; may be NULL
     double timeout;
     bool cold;
+    bool takes_slots; // an atomic returns a value, which may place the kernel's output
 } RefereeSetup;
 
 typedef struct Referee Referee;

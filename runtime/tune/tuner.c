@@ -332,7 +332,7 @@ static void *assemble_counting_copy(void *data) {
                                tuner->assay->resources.registers, &errand->error);
 }
 
-// `cubin` is NULL if there is an error, or a profile has been given.
+// `cubin` is NULL if there is an error, or no call for a profile.
 static void find_profile(Tuner *tuner, GBytes *cubin, GError **error) {
     const TunerOptions *options = tuner->options;
     if (cubin && referee_launch_seconds(tuner->referee) * PROFILING_SLOWNESS <
@@ -346,13 +346,22 @@ static void find_profile(Tuner *tuner, GBytes *cubin, GError **error) {
     }
 }
 
+static bool takes_slot(const Instr *instr) {
+    return instr->opcode == OP_ATOM && type_is_integer(instr->mnemonic->type);
+}
+
 static bool prepare_gpu(Tuner *tuner, GError **error) {
     const TunerOptions *options = tuner->options;
     g_autoptr(GBytes) summing = runnable_has(tuner->kernel, is_float_sum)
                                     ? runnable_build(options->ptxas, tuner->kernel, true, NULL)
                                     : NULL;
-    const RefereeSetup setup = {options->worker,    options->file->launches, tuner->launches,
-                                options->tolerance, options->timeout,        options->cold};
+    const RefereeSetup setup = {options->worker,
+                                options->file->launches,
+                                tuner->launches,
+                                options->tolerance,
+                                options->timeout,
+                                options->cold,
+                                runnable_has(tuner->kernel, takes_slot)};
     gint64 loading = g_get_monotonic_time();
     tuner->referee = referee_new(&setup, tuner->original.cubin, error);
     tuner->start += g_get_monotonic_time() - loading;
@@ -384,8 +393,9 @@ static bool prepare(Tuner *tuner, GError **error) {
     set_options(tuner);
     tuner->chooser = g_thread_new("default plan", choose_default, tuner);
     Errand counting = {.tuner = tuner};
-    GThread *thread =
-        tuner->options->profile ? NULL : g_thread_new("profile", assemble_counting_copy, &counting);
+    bool counts = !tuner->options->profile &&
+                  tuner->ptxas_seconds < tuner->options->seconds * PROFILING_SHARE / 2;
+    GThread *thread = counts ? g_thread_new("profile", assemble_counting_copy, &counting) : NULL;
     bool is_ready = prepare_gpu(tuner, error);
     g_autoptr(GBytes) cubin = thread ? g_thread_join(thread) : NULL;
     if (is_ready)
