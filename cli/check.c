@@ -237,7 +237,9 @@ int command_check(int argc, char **argv) {
         return status;
     g_autoptr(GError) error = NULL;
     g_autoptr(Module) other = parse_file(session.arguments.files[1], &error);
-    status = other ? session_start(&session) : cli_fail(error);
+    if (!other)
+        return cli_fail(error);
+    status = session_start(&session);
     if (status)
         return status;
 

@@ -12,18 +12,21 @@ libruntime_la_SOURCES = \
 	runtime/replay/driver.c runtime/replay/driver.h \
 	runtime/replay/gpu.c runtime/replay/gpu.h \
 	runtime/replay/loaded.c runtime/replay/loaded.h \
-	runtime/replay/replay.c runtime/replay/replay.h \
+	runtime/replay/replay.c runtime/replay/replay.h runtime/replay/replay_state.h \
 	runtime/replay/statistics.c runtime/replay/statistics.h \
+	runtime/replay/version.c \
 	runtime/replay/worker.c runtime/replay/worker.h \
 	runtime/replay/worker_child.c \
+	runtime/tune/as_built.c \
 	runtime/tune/instrument.c runtime/tune/instrument.h \
 	runtime/tune/integer_sums.c runtime/tune/integer_sums.h \
 	runtime/tune/moves.c runtime/tune/moves.h \
+	runtime/tune/preparation.c \
 	runtime/tune/referee.c runtime/tune/referee.h \
 	runtime/tune/runnable.c runtime/tune/runnable.h \
 	runtime/tune/search.c runtime/tune/search.h \
 	runtime/tune/seen.c runtime/tune/seen.h \
-	runtime/tune/tuner.c runtime/tune/tuner.h \
+	runtime/tune/tuner.c runtime/tune/tuner.h runtime/tune/tuner_state.h \
 	runtime/tune/versions.c runtime/tune/versions.h \
 	runtime/tune/workshop.c runtime/tune/workshop.h
 libruntime_la_LIBADD = -ldl

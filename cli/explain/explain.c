@@ -50,8 +50,9 @@ static json_t *report_on(const Request *request, const Session *session, const S
     g_strfreev(settings->kernels);
     settings->kernels = g_strdupv((char *[]){(char *)subject->kernel->name, NULL});
     Job job = {.module = subject->kernel->module};
-    g_autoptr(Rewrite) rewrite = job.rewrite =
+    g_autoptr(Rewrite) rewrite =
         settings_rewrite(settings, job.module, settings->options.no_ptxas ? NULL : subject->ptxas);
+    job.rewrite = rewrite;
     report_messages(request, &job);
     return facts_of(request, &job);
 }

@@ -17,9 +17,9 @@ Layout *graphs_lay_out_alike(Graphs *graphs, void *graph, void *executable, void
 // Takes the gates out again, and the layout. `executable` is NULL if the call has failed.
 void graphs_settle(Graphs *graphs, Layout *layout, void *executable);
 
-void graphs_see_parameters(Graphs *graphs, void *executable, void *node,
+void graphs_see_parameters(Graphs *graphs, void *executable, void *handle,
                            const CUDA_KERNEL_NODE_PARAMS_v2 *parameters);
-void graphs_see_enabling(Graphs *graphs, void *executable, void *node, bool is_enabled);
+void graphs_see_enabling(Graphs *graphs, void *executable, void *handle, bool is_enabled);
 void graphs_see_destruction(Graphs *graphs, void *executable);
 
 // One launch of a graph, in which some nodes are to be kept.

@@ -10,8 +10,8 @@ typedef struct Modules Modules;
 // PTX is written to `folder`. `cuobjdump` may be NULL.
 Modules *modules_new(const Driver *driver, const char *folder, const char *cuobjdump);
 
-// Takes `image`, from which the program has made the CUmodule or CUlibrary `handle`.
-void modules_see_image(Modules *modules, void *handle, bool is_library, GBytes *image);
+// Takes `bytes`, from which the program has made the CUmodule or CUlibrary `handle`.
+void modules_see_image(Modules *modules, void *handle, bool is_library, GBytes *bytes);
 void modules_see_unloading(Modules *modules, void *handle);
 // The machine code that the driver has chosen or made of an image.
 void modules_see_cubin(Modules *modules, GBytes *cubin);

@@ -1,58 +1,15 @@
 // Memory is kept on the device three times over: where the kernel works, as it was at the start,
 // and as the original left it. So restoring and comparing cost device copies only, and the host
 // looks at a buffer only to describe a difference.
-#include "runtime/replay/replay.h"
-
-#include <inttypes.h>
 #include <string.h>
 
-#include "engine/fingerprint.h"
-#include "runtime/replay/loaded.h"
+#include "runtime/replay/replay_state.h"
 
 enum { UPLOAD_BYTES = 32 << 20 };
 // A launch that takes this long fills the caches itself.
 enum { LONG_LAUNCH_MICROSECONDS = 2000 };
 
-// A buffer of the launch, or else a variable of the module that the launch does not mention.
-typedef struct {
-    char *name;
-    const Buffer *buffer; // may be NULL
-    uint64_t bytes;
-    uint64_t live;     // 0 for a variable, which each version has for itself
-    uint64_t initial;  // 0 for a variable that starts from each version's own initialiser
-    uint64_t expected; // 0 if the original changes nothing here
-    ByteRange changes; // what the original changes
-} Region;
-
-// Where a version finds a region. `live` is 0 for a variable that it does not have.
-typedef struct {
-    uint64_t live, initial;
-} Place;
-
-typedef struct {
-    Loaded *loaded;
-    void *function;
-    Place *places;        // by region
-    GPtrArray *arguments; // their bytes, with pointers filled in
-} Version;
-
-struct Replay {
-    Gpu *gpu;
-    const Driver *driver;
-    const Launch *launch;
-    GArray *regions;              // Region; the launch's buffers come first
-    GArray *allocations, *results; // addresses; the second are of this original
-    Version *original;
-    Version *latest; // stays loaded between its comparison and its timing; may be NULL
-    double microseconds;
-};
-
-static Region *region_at(const Replay *replay, unsigned index) {
-    return &g_array_index(replay->regions, Region, index);
-}
-
-static bool refuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
-static bool refuse(GError **error, const char *format, ...) {
+bool replay_refuse(GError **error, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_propagate_error(error,
@@ -76,7 +33,7 @@ static void free_allocations(Replay *replay, GArray *allocations) {
     g_array_set_size(allocations, 0);
 }
 
-static bool copy(Replay *replay, uint64_t to, uint64_t from, uint64_t bytes, GError **error) {
+bool replay_copy(Replay *replay, uint64_t to, uint64_t from, uint64_t bytes, GError **error) {
     return !bytes ||
            gpu_check(replay->gpu, replay->driver->cuMemcpyDtoDAsync(to, from, bytes, NULL),
                      "cannot copy device memory", error);
@@ -90,115 +47,6 @@ static GBytes *download(Replay *replay, uint64_t from, uint64_t bytes, GError **
     return g_bytes_new_take(g_steal_pointer(&data), bytes);
 }
 
-static void version_free(Version *version) {
-    if (!version)
-        return;
-    loaded_unref(version->loaded);
-    g_ptr_array_unref(version->arguments);
-    g_free(version->places);
-    g_free(version);
-}
-
-static bool find_kernel(Replay *replay, Version *version, GError **error) {
-    const char *name = fingerprint_find_name(version->loaded->kernels, replay->launch->kernel);
-    if (!name)
-        return refuse(error, "there is no kernel %s", replay->launch->kernel);
-    int status = replay->driver->cuModuleGetFunction(&version->function, version->loaded->module, name);
-    return gpu_check(replay->gpu, status, "cannot load the kernel", error);
-}
-
-// Other launches share the function.
-static bool configure(Replay *replay, const Version *version, GError **error) {
-    const Driver *driver = replay->driver;
-    // A kernel may name a large cluster itself. GPUs without clusters refuse this, to no harm.
-    driver->cuFuncSetAttribute(version->function, FUNCTION_ANY_CLUSTER_SIZE, true);
-    int status = driver->cuFuncSetAttribute(version->function, FUNCTION_MAX_DYNAMIC_SHARED,
-                                            (int)replay->launch->shared_bytes);
-    status = status ? status : driver->cuFuncSetAttribute(version->function, FUNCTION_CARVEOUT, replay->launch->carveout);
-    return gpu_check(replay->gpu, status, "cannot load the kernel", error);
-}
-
-// Adds a region for each variable of the original that the launch does not mention.
-static void add_variables(Replay *replay, const Loaded *original) {
-    g_autoptr(GHashTable) mentioned = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < replay->regions->len; i++) {
-        const Region *region = region_at(replay, i);
-        if (!region->live)
-            g_hash_table_add(mentioned, (void *)loaded_variable(original, region->name));
-    }
-    for (unsigned i = 0; i < original->variable_names->len; i++) {
-        const char *name = original->variable_names->pdata[i];
-        const LoadedVariable *variable = loaded_variable(original, name);
-        if (variable && !g_hash_table_contains(mentioned, variable))
-            g_array_append_vals(replay->regions, &(Region){.name = g_strdup(name), .bytes = variable->bytes}, 1);
-    }
-}
-
-static bool place_variable(const Region *region, const Loaded *loaded, Place *place, GError **error) {
-    const LoadedVariable *variable = loaded_variable(loaded, region->name);
-    if (!variable)
-        return !region->expected || refuse(error, "there is no variable %s", region->name);
-    *place = (Place){variable->live, region->initial ? region->initial : variable->initial};
-    return variable->bytes == region->bytes ||
-           refuse(error, "the variable %s has %" PRIu64 " bytes, not %" PRIu64, region->name,
-                  variable->bytes, region->bytes);
-}
-
-static bool place_regions(Replay *replay, Version *version, GError **error) {
-    if (!replay->original)
-        add_variables(replay, version->loaded);
-    version->places = g_new0(Place, replay->regions->len + 1);
-    for (unsigned i = 0; i < replay->regions->len; i++) {
-        const Region *region = region_at(replay, i);
-        version->places[i] = (Place){region->live, region->initial};
-        if (!region->live && !place_variable(region, version->loaded, &version->places[i], error))
-            return false;
-    }
-    return true;
-}
-
-static bool bind_arguments(Replay *replay, Version *version, GError **error) {
-    const Launch *launch = replay->launch;
-    size_t offset = 0;
-    size_t bytes = 0;
-    unsigned count = 0;
-    for (; replay->driver->cuFuncGetParamInfo(version->function, count, &offset, &bytes) == 0;
-         count++) {
-        const GByteArray *given =
-            count < launch->arguments->len ? launch->arguments->pdata[count] : NULL;
-        if (given && given->len != bytes)
-            return refuse(error, "argument %u has %u bytes, but the kernel takes %zu", count,
-                          given->len, bytes);
-        g_ptr_array_add(version->arguments, given ? g_memdup2(given->data, bytes) : NULL);
-    }
-    if (count != launch->arguments->len)
-        return refuse(error, "the launch has %u arguments, but the kernel takes %u",
-                      launch->arguments->len, count);
-    for (unsigned i = 0; i < launch->pointers->len; i++) {
-        const Pointer *pointer = &g_array_index(launch->pointers, Pointer, i);
-        char *field = (char *)version->arguments->pdata[pointer->argument] + pointer->offset;
-        uint64_t address = 0;
-        if (!version->places[pointer->buffer].live)
-            return refuse(error, "there is no variable %s",
-                          region_at(replay, pointer->buffer)->name);
-        memcpy(&address, field, sizeof address);
-        address += version->places[pointer->buffer].live;
-        memcpy(field, &address, sizeof address);
-    }
-    return true;
-}
-
-static Version *version_load(Replay *replay, GBytes *cubin, GError **error) {
-    Version *version = g_new0(Version, 1);
-    version->loaded = loaded_new(replay->gpu, cubin, error);
-    version->arguments = g_ptr_array_new_with_free_func(g_free);
-    if (version->loaded && find_kernel(replay, version, error) &&
-        place_regions(replay, version, error) && bind_arguments(replay, version, error))
-        return version;
-    version_free(version);
-    return NULL;
-}
-
 static Version *version_for(Replay *replay, GBytes *cubin, GError **error) {
     if (!replay->latest || !g_bytes_equal(replay->latest->loaded->cubin, cubin)) {
         version_free(replay->latest);
@@ -207,46 +55,12 @@ static Version *version_for(Replay *replay, GBytes *cubin, GError **error) {
     return replay->latest;
 }
 
-typedef enum { RESTORE_ALL, RESTORE_VARIABLES, RESTORE_CHANGES } Restore;
-
-static bool restore(Replay *replay, const Version *version, Restore what, GError **error) {
-    for (unsigned i = 0; i < replay->regions->len; i++) {
-        const Region *region = region_at(replay, i);
-        ByteRange range = what == RESTORE_CHANGES ? region->changes : (ByteRange){0, what == RESTORE_ALL || !region->live ? region->bytes : 0};
-        Place place = version->places[i];
-        if (place.live && !copy(replay, place.live + range.begin, place.initial + range.begin,
-                                range.end - range.begin, error))
-            return false;
-    }
-    return true;
-}
-
-static bool start(Replay *replay, const Version *version, GError **error) {
-    const Launch *launch = replay->launch;
-    DriverLaunchAttribute attributes[3] = {0};
-    DriverLaunch shape = {.shared_bytes = launch->shared_bytes, .attributes = attributes};
-    memcpy(shape.grid, launch->grid, sizeof shape.grid);
-    memcpy(shape.block, launch->block, sizeof shape.block);
-    if (launch->cluster[0]) {
-        attributes[0].id = LAUNCH_CLUSTER;
-        memcpy(attributes[shape.attribute_count++].cluster, launch->cluster,
-               sizeof launch->cluster);
-    }
-    if (launch->cluster_policy)
-        attributes[shape.attribute_count++] =
-            (DriverLaunchAttribute){.id = LAUNCH_CLUSTER_POLICY, .policy = launch->cluster_policy};
-    if (launch->cooperative)
-        attributes[shape.attribute_count++] =
-            (DriverLaunchAttribute){.id = LAUNCH_COOPERATIVE, .cooperative = true};
-    int status = replay->driver->cuLaunchKernelEx(&shape, version->function,
-                                                  version->arguments->pdata, NULL);
-    return gpu_check(replay->gpu, status, "cannot launch the kernel", error);
-}
-
 static bool run(Replay *replay, const Version *version, GError **error) {
-    return configure(replay, version, error) && restore(replay, version, RESTORE_ALL, error) &&
-           gpu_start_stopwatch(replay->gpu, 0, false, error) && start(replay, version, error) &&
-           gpu_stop_stopwatch(replay->gpu, 0, error) && gpu_wait(replay->gpu, 1, error);
+    return version_configure(replay, version, error) &&
+           version_restore(replay, version, RESTORE_ALL, error) &&
+           gpu_start_stopwatch(replay->gpu, 0, false, error) &&
+           version_start(replay, version, error) && gpu_stop_stopwatch(replay->gpu, 0, error) &&
+           gpu_wait(replay->gpu, 1, error);
 }
 
 static bool upload(Replay *replay, uint64_t to, const void *from, size_t bytes, GError **error) {
@@ -276,7 +90,8 @@ static bool fill(Replay *replay, const Region *region, GError **error) {
                          "cannot fill device memory", error) &&
                upload_parts(replay, region, error);
     g_autoptr(GBytes) contents = buffer_contents(buffer, error);
-    return contents && upload(replay, region->initial, g_bytes_get_data(contents, NULL), region->bytes, error);
+    return contents &&
+           upload(replay, region->initial, g_bytes_get_data(contents, NULL), region->bytes, error);
 }
 
 static bool add_buffer(Replay *replay, const Buffer *buffer, GError **error) {
@@ -307,7 +122,8 @@ static Changes *find_changes(Replay *replay, const Version *version, GError **er
         if (version->places[i].live)
             pairs[i] = (MemoryPair){version->places[i].live, expected_by(replay, version, i),
                                     region_at(replay, i)->bytes};
-    return gpu_find_changes(replay->gpu, pairs, count, changes, error) ? g_steal_pointer(&changes) : NULL;
+    return gpu_find_changes(replay->gpu, pairs, count, changes, error) ? g_steal_pointer(&changes)
+                                                                       : NULL;
 }
 
 static bool keep_results(Replay *replay, GError **error) {
@@ -319,7 +135,8 @@ static bool keep_results(Replay *replay, GError **error) {
         region->changes = changes[i].range;
         if (region->changes.end &&
             (!allocate(replay, replay->results, region->bytes, &region->expected, error) ||
-             !copy(replay, region->expected, replay->original->places[i].live, region->bytes, error)))
+             !replay_copy(replay, region->expected, replay->original->places[i].live, region->bytes,
+                          error)))
             return false;
     }
     return changes != NULL;
@@ -349,7 +166,9 @@ bool replay_set_original(Replay *replay, GBytes *original, GError **error) {
     if (replay->original && run(replay, replay->original, error))
         return keep_results(replay, error);
     if (gpu_is_lost(replay->gpu) && has_window(replay->launch))
-        g_prefix_error(error, "only part of a large allocation was kept, which a higher --capture-limit widens; ");
+        g_prefix_error(
+            error,
+            "only part of a large allocation was kept, which a higher --capture-limit widens; ");
     return false;
 }
 
@@ -370,7 +189,9 @@ Replay *replay_new(Gpu *gpu, const Launch *launch, GBytes *original, GError **er
         if (!add_buffer(replay, launch->buffers->pdata[i], error))
             return NULL;
     }
-    return gpu_map(gpu, launch, error) && replay_set_original(replay, original, error) ? g_steal_pointer(&replay) : NULL;
+    return gpu_map(gpu, launch, error) && replay_set_original(replay, original, error)
+               ? g_steal_pointer(&replay)
+               : NULL;
 }
 
 void replay_free(Replay *replay) {
@@ -394,7 +215,7 @@ GBytes *replay_result(Replay *replay, const char *name, GError **error) {
         if (strcmp(region->name, name) == 0)
             return download(replay, expected_by(replay, replay->original, i), region->bytes, error);
     }
-    refuse(error, "there is no buffer %s", name);
+    replay_refuse(error, "there is no buffer %s", name);
     return NULL;
 }
 
@@ -412,9 +233,11 @@ static bool describe(Replay *replay, const Version *version, unsigned index, Byt
                      const Tolerance *tolerance, Difference **difference, GError **error) {
     const Region *region = region_at(replay, index);
     uint64_t begin = range.begin / sizeof(uint64_t) * sizeof(uint64_t);
-    uint64_t bytes = MIN((range.end - begin + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t),
-                         region->bytes - begin);
-    g_autoptr(GBytes) expected = download(replay, expected_by(replay, version, index) + begin, bytes, error);
+    uint64_t bytes =
+        MIN((range.end - begin + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t),
+            region->bytes - begin);
+    g_autoptr(GBytes) expected =
+        download(replay, expected_by(replay, version, index) + begin, bytes, error);
     g_autoptr(GBytes) actual =
         expected ? download(replay, version->places[index].live + begin, bytes, error) : NULL;
     if (actual)
@@ -434,7 +257,8 @@ bool replay_compare(Replay *replay, GBytes *cubin, const Tolerance *tolerance,
     bool in_any_order = tolerance && tolerance->in_any_order;
     for (unsigned i = 0; changes && i < replay->regions->len && !*difference; i++) {
         if ((in_any_order ? changes[i].imbalance : changes[i].range.end) &&
-            !describe(replay, version, i, changes[i].range, in_any_order ? NULL : tolerance, difference, error))
+            !describe(replay, version, i, changes[i].range, in_any_order ? NULL : tolerance,
+                      difference, error))
             return false;
     }
     return changes != NULL;
@@ -444,10 +268,12 @@ bool replay_compare(Replay *replay, GBytes *cubin, const Tolerance *tolerance,
 static bool queue_sample(Replay *replay, const Version *version, unsigned stopwatch, bool cold,
                          GError **error) {
     return (cold || replay->microseconds >= LONG_LAUNCH_MICROSECONDS ||
-            (restore(replay, version, RESTORE_CHANGES, error) && start(replay, version, error))) &&
-           restore(replay, version, RESTORE_CHANGES, error) &&
+            (version_restore(replay, version, RESTORE_CHANGES, error) &&
+             version_start(replay, version, error))) &&
+           version_restore(replay, version, RESTORE_CHANGES, error) &&
            gpu_start_stopwatch(replay->gpu, stopwatch, cold, error) &&
-           start(replay, version, error) && gpu_stop_stopwatch(replay->gpu, stopwatch, error);
+           version_start(replay, version, error) &&
+           gpu_stop_stopwatch(replay->gpu, stopwatch, error);
 }
 
 // Chance decides which goes first in a round. Caches fall into rhythms of their own, and any fixed
@@ -476,9 +302,10 @@ bool replay_time(Replay *replay, GBytes *cubin, const Rounds *wanted, GArray *or
     const Version *versions[2] = {replay->original, version_for(replay, cubin, error)};
     GArray *both[2] = {original_times, times};
     // Another launch may have used the same addresses since.
-    if (!versions[1] || !configure(replay, versions[0], error) || !configure(replay, versions[1], error) ||
-        !restore(replay, versions[0], RESTORE_ALL, error) ||
-        !restore(replay, versions[1], RESTORE_VARIABLES, error))
+    if (!versions[1] || !version_configure(replay, versions[0], error) ||
+        !version_configure(replay, versions[1], error) ||
+        !version_restore(replay, versions[0], RESTORE_ALL, error) ||
+        !version_restore(replay, versions[1], RESTORE_VARIABLES, error))
         return false;
     gint64 begin = g_get_monotonic_time();
     for (unsigned done = 0, goal = wanted->least; done < goal;) {

@@ -36,9 +36,10 @@ struct Referee {
     GError *objection;
 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the first argument is a name being declared
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
 #define FOR_EACH_HEAT(h, referee)                                                                  \
     for (Heat *h = (referee)->heats; h < (referee)->heats + (referee)->count; h++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static int by_share(const void *left, const void *right) {
     const Heat *a = left, *b = right;

@@ -18,7 +18,8 @@ static Ptxas *ptxas_or_skip(void) {
     Ptxas *ptxas = ptxas_find(NULL, NULL);
     if (!ptxas)
         skip();
-    ptxas->arch = g_strdup("sm_90");
+    else
+        ptxas->arch = g_strdup("sm_90");
     return ptxas;
 }
 

@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(whole LANGUAGES CUDA)
 add_library(sums SHARED sums.cu)
+set_target_properties(sums PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 add_executable(app main.cu calls.cu)
 target_link_libraries(app sums)
 add_library(sealed STATIC sealed.cu)
