@@ -34,7 +34,8 @@ Status capture_program(CaptureRequest request, const Arguments *arguments,
     g_autofree char *cuobjdump = locate_tool("cuobjdump");
     g_auto(GStrv) environment = run_recording_environment(&error);
     if (!environment) {
-        fprintf(stderr, "ptxopt: note: code that is compiled at run time will have no PTX: %s\n", error->message);
+        fprintf(stderr, "ptxopt: note: code that is compiled at run time will have no PTX: %s\n",
+                error->message);
         g_clear_error(&error);
         environment = g_get_environ();
     }

@@ -41,7 +41,8 @@ void originals_append(GString *text, const Module *module) {
             memcmp(text_of(before), text_of(after), length_of(before)) == 0)
             continue;
         g_string_append_len(data, before->name, (gssize)strlen(before->name) + 1);
-        g_string_append_c(g_string_append_len(data, text_of(before), (gssize)length_of(before)), '\0');
+        g_string_append_c(g_string_append_len(data, text_of(before), (gssize)length_of(before)),
+                          '\0');
     }
     if (data->len)
         append_section(text, data);
@@ -85,7 +86,8 @@ Module *originals_parse(const char *path, const char *text, size_t length, GErro
         const char *original = g_hash_table_lookup(texts, function->name);
         if (!original)
             continue;
-        g_string_append_len(restored, rewritten->text + copied, (gssize)(function->text.begin - copied));
+        g_string_append_len(restored, rewritten->text + copied,
+                            (gssize)(function->text.begin - copied));
         g_string_append(restored, original);
         copied = function->text.end;
     }

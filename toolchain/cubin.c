@@ -37,7 +37,8 @@ static bool is_of_kind(const Elf *elf, const Elf64_Sym *symbol, CubinSymbol kind
            (g_str_has_prefix(home, ".nv.global") || strcmp(home, ".nv.constant3") == 0);
 }
 
-typedef void (*SymbolVisitor)(const Elf *elf, const Elf64_Sym *symbol, const char *name, void *data);
+typedef void (*SymbolVisitor)(const Elf *elf, const Elf64_Sym *symbol, const char *name,
+                              void *data);
 
 static void visit_symbols(GBytes *cubin, CubinSymbol kind, SymbolVisitor visit, void *data) {
     Elf elf;
@@ -68,14 +69,15 @@ GPtrArray *cubin_symbols(GBytes *cubin, CubinSymbol kind) {
     return names;
 }
 
-static void add_initialiser(const Elf *elf, const Elf64_Sym *symbol, const char *name, void *table) {
+static void add_initialiser(const Elf *elf, const Elf64_Sym *symbol, const char *name,
+                            void *table) {
     Elf64_Shdr section;
     if (strcmp(elf_section(elf, symbol->st_shndx, &section), ".nv.global") != 0 &&
         elf_contents(elf, &section) && symbol->st_size <= section.sh_size &&
         symbol->st_value <= section.sh_size - symbol->st_size)
-        g_hash_table_insert(
-            table, g_strdup(name),
-            g_bytes_new_from_bytes(elf->file, section.sh_offset + symbol->st_value, symbol->st_size));
+        g_hash_table_insert(table, g_strdup(name),
+                            g_bytes_new_from_bytes(elf->file, section.sh_offset + symbol->st_value,
+                                                   symbol->st_size));
 }
 
 GHashTable *cubin_initialisers(GBytes *cubin) {

@@ -82,7 +82,8 @@ static char *ask(char *const *command, GError **error) {
 
 // Lines read "PTX file    2: app.2.sm_90a.ptx". NULL if there is none for `sm`.
 static char *best_arch(const char *listing, unsigned sm) {
-    g_autoptr(GRegex) line = g_regex_new("\\.(sm_(\\d+)([a-z]?))\\.ptx$", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GRegex) line =
+        g_regex_new("\\.(sm_(\\d+)([a-z]?))\\.ptx$", G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     char *best = NULL;
     unsigned best_rank = 0;
@@ -91,8 +92,8 @@ static char *best_arch(const char *listing, unsigned sm) {
         g_autofree char *digits = g_match_info_fetch(match, 2);
         g_autofree char *suffix = g_match_info_fetch(match, 3);
         unsigned number = (unsigned)g_ascii_strtoull(digits, NULL, 10);
-        bool runs = *suffix == 'a' ? number == sm
-                                   : number <= sm && (!*suffix || number / 10 == sm / 10);
+        bool runs =
+            *suffix == 'a' ? number == sm : number <= sm && (!*suffix || number / 10 == sm / 10);
         unsigned rank = 2 * number + (*suffix != '\0');
         if (runs && rank > best_rank) {
             g_free(best);
@@ -128,11 +129,13 @@ static void add_entry(GPtrArray *modules, const char *entry, const char *arch) {
 }
 
 static GPtrArray *unpack_file(char *cuobjdump, char *path, unsigned sm, GError **error) {
-    g_autofree char *listing = ask((char *[]){cuobjdump, "--list-ptx", "--all-fatbin", path, NULL}, error);
+    g_autofree char *listing =
+        ask((char *[]){cuobjdump, "--list-ptx", "--all-fatbin", path, NULL}, error);
     g_autofree char *arch = listing ? best_arch(listing, sm) : NULL;
-    g_autofree char *dump =
-        arch ? ask((char *[]){cuobjdump, "--dump-ptx", "--all-fatbin", "--gpu-architecture", arch, path, NULL}, error)
-             : NULL;
+    g_autofree char *dump = arch ? ask((char *[]){cuobjdump, "--dump-ptx", "--all-fatbin",
+                                                  "--gpu-architecture", arch, path, NULL},
+                                       error)
+                                 : NULL;
     if (!listing || (arch && !dump))
         return NULL;
     GPtrArray *modules = g_ptr_array_new_with_free_func(embedded_ptx_free);

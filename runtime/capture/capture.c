@@ -6,8 +6,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "engine/formats/pack.h"
 #include "engine/fingerprint.h"
+#include "engine/formats/pack.h"
 #include "runtime/capture/journal.h"
 #include "toolchain/process.h"
 
@@ -92,7 +92,8 @@ bool capture_run(const CaptureRequest *request, const char *folder, GError **err
     g_autofree char *wishes = g_build_filename(folder, CAPTURE_WISHES, NULL);
     g_autofree char *journal = g_build_filename(folder, JOURNAL_FILE, NULL);
     bool has_run = write_wishes(request, folder, error) &&
-                   g_file_set_contents(journal, "", 0, error) && run_program(request, folder, error);
+                   g_file_set_contents(journal, "", 0, error) &&
+                   run_program(request, folder, error);
     g_autoptr(json_t) document = has_run ? journal_gather(folder, error) : NULL;
     g_unlink(wishes);
     g_unlink(journal);

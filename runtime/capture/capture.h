@@ -7,7 +7,8 @@ enum { CAPTURE_DEFAULT_MEBIBYTES = 32768 };
 // Of each kernel: so many that differ at all, and then those of a new shape up to the second count.
 enum { CAPTURE_DISTINCT_LAUNCHES = 8, CAPTURE_MOST_LAUNCHES = 16 };
 
-// What the two sides agree on. The variable names the folder, which holds the wishes and the journal.
+// What the two sides agree on. The variable names the folder, which holds the wishes and the
+// journal.
 #define CAPTURE_VARIABLE "PTXOPT_CAPTURE"
 #define CAPTURE_WISHES "wishes.json"
 #define CAPTURE_INDEX "capture.json"

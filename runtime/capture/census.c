@@ -66,9 +66,9 @@ void census_expect(Census *census, const Outline *launch, Tally *tally) {
 static Tally *count_unseen(Census *census, const char *name) {
     Tally *tally = g_hash_table_lookup(census->unseen, name);
     if (!tally) {
-        g_autoptr(json_t) kernel = json_pack(
-            "{so ss}", "kernel", pack_text(name), "no_ptx",
-            "the GPU or the driver launches it, as in a conditional node of a graph");
+        g_autoptr(json_t) kernel =
+            json_pack("{so ss}", "kernel", pack_text(name), "no_ptx",
+                      "the GPU or the driver launches it, as in a conditional node of a graph");
         tally = census_add_tally(census, kernel);
         g_hash_table_insert(census->unseen, g_strdup(name), tally);
     }

@@ -47,7 +47,8 @@ static void see_launch(Observer *observer, LaunchRequest *request, void *stream,
 static void on_launch(Observer *observer, const CUpti_CallbackData *call) {
     const cuLaunchKernel_params *given = call->functionParams;
     LaunchRequest request = {.handle = given->f, LAUNCH_SHAPE_OF(given)};
-    see_launch(observer, &request, stream_of(call, given->hStream), given->kernelParams, given->extra);
+    see_launch(observer, &request, stream_of(call, given->hStream), given->kernelParams,
+               given->extra);
 }
 
 static void on_cooperative_launch(Observer *observer, const CUpti_CallbackData *call) {
@@ -64,7 +65,8 @@ static void on_extended_launch(Observer *observer, const CUpti_CallbackData *cal
     LaunchRequest request = {.handle = given->f, LAUNCH_SHAPE_OF(config)};
     for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
         launch_request_set(&request, config->attrs[i].id, &config->attrs[i].value);
-    see_launch(observer, &request, stream_of(call, config->hStream), given->kernelParams, given->extra);
+    see_launch(observer, &request, stream_of(call, config->hStream), given->kernelParams,
+               given->extra);
 }
 
 static void on_old_launch(Observer *observer, const CUpti_CallbackData *call) {
@@ -75,12 +77,12 @@ static void on_old_launch(Observer *observer, const CUpti_CallbackData *call) {
 // cuKernelSetCacheConfig's parameters begin as cuFuncSetCacheConfig's do.
 static void on_cache_preference(Observer *observer, const CUpti_CallbackData *call) {
     const cuFuncSetCacheConfig_params *given = call->functionParams;
-    recorder_see_carveout(observer->recorder, given->hfunc,
-                          given->config == CU_FUNC_CACHE_PREFER_SHARED ? CU_SHAREDMEM_CARVEOUT_MAX_SHARED
-                          : given->config == CU_FUNC_CACHE_PREFER_L1   ? CU_SHAREDMEM_CARVEOUT_MAX_L1
-                          : given->config == CU_FUNC_CACHE_PREFER_EQUAL
-                              ? CU_SHAREDMEM_CARVEOUT_MAX_SHARED / 2
-                              : CU_SHAREDMEM_CARVEOUT_DEFAULT);
+    recorder_see_carveout(
+        observer->recorder, given->hfunc,
+        given->config == CU_FUNC_CACHE_PREFER_SHARED  ? CU_SHAREDMEM_CARVEOUT_MAX_SHARED
+        : given->config == CU_FUNC_CACHE_PREFER_L1    ? CU_SHAREDMEM_CARVEOUT_MAX_L1
+        : given->config == CU_FUNC_CACHE_PREFER_EQUAL ? CU_SHAREDMEM_CARVEOUT_MAX_SHARED / 2
+                                                      : CU_SHAREDMEM_CARVEOUT_DEFAULT);
 }
 
 // Graphs
@@ -97,7 +99,8 @@ static void on_instantiation(Observer *observer, const CUpti_CallbackData *call)
 }
 
 static void on_instantiation_with_flags(Observer *observer, const CUpti_CallbackData *call) {
-    lay_out(observer, call, ((const cuGraphInstantiateWithFlags_params *)call->functionParams)->flags);
+    lay_out(observer, call,
+            ((const cuGraphInstantiateWithFlags_params *)call->functionParams)->flags);
 }
 
 static void on_instantiation_with_parameters(Observer *observer, const CUpti_CallbackData *call) {
@@ -118,7 +121,8 @@ static void on_update(Observer *observer, const CUpti_CallbackData *call) {
 
 static void on_child_update(Observer *observer, const CUpti_CallbackData *call) {
     const cuGraphExecChildGraphNodeSetParams_params *given = call->functionParams;
-    remember(call, graphs_lay_out_alike(observer->graphs, given->childGraph, given->hGraphExec, given->hNode));
+    remember(call, graphs_lay_out_alike(observer->graphs, given->childGraph, given->hGraphExec,
+                                        given->hNode));
 }
 
 static void on_node_update(Observer *observer, const CUpti_CallbackData *call) {
@@ -135,8 +139,8 @@ static void after_update(Observer *observer, const CUpti_CallbackData *call) {
 }
 
 // Each version of a kernel node's parameters begins as the one before does.
-static void see_parameters(Observer *observer, const CUpti_CallbackData *call, const void *parameters,
-                           size_t bytes) {
+static void see_parameters(Observer *observer, const CUpti_CallbackData *call,
+                           const void *parameters, size_t bytes) {
     const cuGraphExecNodeSetParams_params *given = call->functionParams;
     CUDA_KERNEL_NODE_PARAMS_v2 copy = {0};
     memcpy(&copy, parameters, bytes);
@@ -156,7 +160,8 @@ static void on_kernel_update(Observer *observer, const CUpti_CallbackData *call)
 static void on_any_update(Observer *observer, const CUpti_CallbackData *call) {
     const cuGraphExecNodeSetParams_params *given = call->functionParams;
     if (given->nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL)
-        see_parameters(observer, call, &given->nodeParams->kernel, sizeof(CUDA_KERNEL_NODE_PARAMS_v2));
+        see_parameters(observer, call, &given->nodeParams->kernel,
+                       sizeof(CUDA_KERNEL_NODE_PARAMS_v2));
 }
 
 static void on_enabling(Observer *observer, const CUpti_CallbackData *call) {
@@ -165,13 +170,16 @@ static void on_enabling(Observer *observer, const CUpti_CallbackData *call) {
 }
 
 static void on_destruction(Observer *observer, const CUpti_CallbackData *call) {
-    graphs_see_destruction(observer->graphs, ((const cuGraphExecDestroy_params *)call->functionParams)->hGraphExec);
+    graphs_see_destruction(observer->graphs,
+                           ((const cuGraphExecDestroy_params *)call->functionParams)->hGraphExec);
 }
 
 static void on_graph_launch(Observer *observer, const CUpti_CallbackData *call) {
     const cuGraphLaunch_params *given = call->functionParams;
     void *stream = stream_of(call, given->hStream);
-    remember(call, records_graph(observer, stream) ? NULL : graphs_begin_launch(observer->graphs, given->hGraph, stream));
+    remember(call, records_graph(observer, stream)
+                       ? NULL
+                       : graphs_begin_launch(observer->graphs, given->hGraph, stream));
 }
 
 static void after_graph_launch(Observer *observer, const CUpti_CallbackData *call) {
@@ -186,7 +194,8 @@ static bool loads_library(const CUpti_CallbackData *call) {
 
 static void on_image(Observer *observer, const CUpti_CallbackData *call) {
     const cuModuleLoadData_params *given = call->functionParams;
-    modules_see_image(observer->archive.modules, *given->module, loads_library(call), image_at(given->image));
+    modules_see_image(observer->archive.modules, *given->module, loads_library(call),
+                      image_at(given->image));
 }
 
 static void on_image_file(Observer *observer, const CUpti_CallbackData *call) {
@@ -194,11 +203,13 @@ static void on_image_file(Observer *observer, const CUpti_CallbackData *call) {
     char *data = NULL;
     gsize bytes = 0;
     if (g_file_get_contents(given->fname, &data, &bytes, NULL))
-        modules_see_image(observer->archive.modules, *given->module, loads_library(call), g_bytes_new_take(data, bytes));
+        modules_see_image(observer->archive.modules, *given->module, loads_library(call),
+                          g_bytes_new_take(data, bytes));
 }
 
 static void on_unloading(Observer *observer, const CUpti_CallbackData *call) {
-    modules_see_unloading(observer->archive.modules, ((const cuModuleUnload_params *)call->functionParams)->hmod);
+    modules_see_unloading(observer->archive.modules,
+                          ((const cuModuleUnload_params *)call->functionParams)->hmod);
     recorder_forget_handles(observer->recorder);
 }
 
@@ -243,10 +254,14 @@ typedef struct {
     void (*run)(Observer *observer, const CUpti_CallbackData *call);
 } Hook;
 
-#define BEFORE(function, run) {CUPTI_DRIVER_TRACE_CBID_##function, AT_START, run}
-#define AFTER(function, run) {CUPTI_DRIVER_TRACE_CBID_##function, ON_SUCCESS, run}
+#define BEFORE(function, run)                                                                      \
+    { CUPTI_DRIVER_TRACE_CBID_##function, AT_START, run }
+#define AFTER(function, run)                                                                       \
+    { CUPTI_DRIVER_TRACE_CBID_##function, ON_SUCCESS, run }
 #define AROUND(function, first, last)                                                              \
-    {CUPTI_DRIVER_TRACE_CBID_##function, AT_START, first}, {CUPTI_DRIVER_TRACE_CBID_##function, AT_END, last}
+    {CUPTI_DRIVER_TRACE_CBID_##function, AT_START, first}, {                                       \
+        CUPTI_DRIVER_TRACE_CBID_##function, AT_END, last                                           \
+    }
 
 static const Hook hooks[] = {
     BEFORE(cuLaunchKernel, on_launch),
@@ -265,7 +280,8 @@ static const Hook hooks[] = {
     AROUND(cuGraphInstantiate_v2, on_instantiation, after_instantiation),
     AROUND(cuGraphInstantiateWithFlags, on_instantiation_with_flags, after_instantiation),
     AROUND(cuGraphInstantiateWithParams, on_instantiation_with_parameters, after_instantiation),
-    AROUND(cuGraphInstantiateWithParams_ptsz, on_instantiation_with_parameters, after_instantiation),
+    AROUND(cuGraphInstantiateWithParams_ptsz, on_instantiation_with_parameters,
+           after_instantiation),
     AROUND(cuGraphExecUpdate, on_update, after_update),
     AROUND(cuGraphExecUpdate_v2, on_update, after_update),
     AROUND(cuGraphExecChildGraphNodeSetParams, on_child_update, after_update),

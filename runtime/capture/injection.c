@@ -40,9 +40,10 @@ static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *bytes, size_t *most_r
 
 // Later versions of the record begin as this one does.
 static void see_record(const CUpti_ActivityKernel9 *record) {
-    const Outline launch = {record->name,
-                            {(unsigned)record->gridX, (unsigned)record->gridY, (unsigned)record->gridZ},
-                            {(unsigned)record->blockX, (unsigned)record->blockY, (unsigned)record->blockZ}};
+    const Outline launch = {
+        record->name,
+        {(unsigned)record->gridX, (unsigned)record->gridY, (unsigned)record->gridZ},
+        {(unsigned)record->blockX, (unsigned)record->blockY, (unsigned)record->blockZ}};
     uint64_t nanoseconds = record->end > record->start ? record->end - record->start : 0;
     if (record->name)
         census_see_time(process.observer.census, &launch, (double)nanoseconds / 1e3);
@@ -69,7 +70,8 @@ static void flush_times(void) {
 static void collect_times(void) {
     if (CUPTI(cuptiActivityRegisterCallbacks)(lend_buffer, take_buffer) ||
         CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
-        journal_note(process.observer.journal, NULL, "CUPTI gives no times, so all launches count alike", false);
+        journal_note(process.observer.journal, NULL,
+                     "CUPTI gives no times, so all launches count alike", false);
     CUPTI(cuptiActivityFlushPeriod)(FLUSH_MILLISECONDS);
     process.owner = getpid();
     atexit(flush_times);
@@ -113,10 +115,12 @@ static void observe(Observer *observer, const char *folder, json_t *wishes) {
     observer->census = census_new(observer->journal);
     observer->archive = (Archive){
         &observer->driver,
-        modules_new(&observer->driver, folder, json_string_value(json_object_get(wishes, "cuobjdump"))),
+        modules_new(&observer->driver, folder,
+                    json_string_value(json_object_get(wishes, "cuobjdump"))),
         pointers_new(),
         store_new(folder, (uint64_t)json_integer_value(json_object_get(wishes, "max_bytes")))};
-    observer->recorder = recorder_new(wishes, observer->journal, observer->census, &observer->archive);
+    observer->recorder =
+        recorder_new(wishes, observer->journal, observer->census, &observer->archive);
     observer->graphs = graphs_new(observer->recorder, &observer->driver);
     g_autoptr(GError) error = NULL;
     if (driver_load(&observer->driver, &error) &&

@@ -58,7 +58,8 @@ static const char *text_at(const json_t *object, const char *key) {
 void journal_note(Journal *journal, const json_t *kernel, const char *text, bool left_out) {
     journal_add_once(journal, NOTE,
                      json_pack("{ss* ss* so sb}", "kernel", text_at(kernel, "kernel"), "ptx",
-                               text_at(kernel, "ptx"), "text", pack_text(text), "left_out", left_out));
+                               text_at(kernel, "ptx"), "text", pack_text(text), "left_out",
+                               left_out));
 }
 
 void journal_fail(Journal *journal, const char *cause) {
@@ -77,9 +78,12 @@ static bool sort_line(const char *line, json_t *document, json_t *tallies, json_
     if (strcmp(kind, JOURNAL_OCCUPANCY) == 0)
         json_object_set(document, CAPTURE_ASKS_OCCUPANCY, entry);
     else if (text_at(entry, "id"))
-        json_object_set(strcmp(kind, JOURNAL_TALLY) == 0 ? tallies : shapes, text_at(entry, "id"), entry);
+        json_object_set(strcmp(kind, JOURNAL_TALLY) == 0 ? tallies : shapes, text_at(entry, "id"),
+                        entry);
     else
-        json_array_append(json_object_get(document, strcmp(kind, NOTE) == 0 ? "notes" : launch_format.list), entry);
+        json_array_append(
+            json_object_get(document, strcmp(kind, NOTE) == 0 ? "notes" : launch_format.list),
+            entry);
     return true;
 }
 
@@ -98,7 +102,8 @@ static json_t *add_up_tallies(json_t *tallies) {
     const char *id = NULL;
     json_t *tally = NULL;
     json_object_foreach (tallies, id, tally) {
-        g_autofree char *key = g_strconcat(text_at(tally, "kernel"), " ", text_at(tally, "ptx"), NULL);
+        g_autofree char *key =
+            g_strconcat(text_at(tally, "kernel"), " ", text_at(tally, "ptx"), NULL);
         json_t *sum = json_object_get(by_code, key);
         if (!sum) {
             sum = json_deep_copy(tally);
@@ -111,7 +116,8 @@ static json_t *add_up_tallies(json_t *tallies) {
         json_t *time = json_object_get(sum, "microseconds");
         json_integer_set(launches, json_integer_value(launches) +
                                        json_integer_value(json_object_get(tally, "launches")));
-        json_real_set(time, json_real_value(time) + json_real_value(json_object_get(tally, "microseconds")));
+        json_real_set(time, json_real_value(time) +
+                                json_real_value(json_object_get(tally, "microseconds")));
     }
     return kernels;
 }

@@ -196,10 +196,16 @@ static void unpack(const Modules *modules, Image *image, unsigned sm) {
     } else if (image_kind(image->bytes) == IMAGE_PTX) {
         keep_ptx(modules, image, image->bytes, NULL, NULL, &error);
     } else {
-        stored_fail(&error, "it is loaded as a cubin; name its PTX file, or build with nvcc -fatbin -arch=sm_%u", sm);
+        stored_fail(
+            &error,
+            "it is loaded as a cubin; name its PTX file, or build with nvcc -fatbin -arch=sm_%u",
+            sm);
     }
-    image->no_ptx = error ? g_strdup(error->message)
-                          : g_strdup_printf("it has no PTX; build it with -gencode arch=compute_%u,code=compute_%u too", sm, sm);
+    image->no_ptx =
+        error ? g_strdup(error->message)
+              : g_strdup_printf(
+                    "it has no PTX; build it with -gencode arch=compute_%u,code=compute_%u too", sm,
+                    sm);
 }
 
 void modules_find_ptx(Modules *modules, const LoadedKernel *kernel, json_t *entry) {

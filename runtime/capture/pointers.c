@@ -21,7 +21,8 @@ void pointers_see_memory(Pointers *pointers, uint64_t address, uint64_t bytes) {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pointers->lock);
     pointers->lowest = MIN(pointers->lowest, address);
     pointers->highest = MAX(pointers->highest, address + bytes);
-    for (uint64_t at = address / DEVICE_PAGE_BYTES; at <= (address + bytes) / DEVICE_PAGE_BYTES; at++)
+    for (uint64_t at = address / DEVICE_PAGE_BYTES; at <= (address + bytes) / DEVICE_PAGE_BYTES;
+         at++)
         g_hash_table_add(pointers->pages, GSIZE_TO_POINTER(at));
 }
 

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "engine/formats/pack.h"
 #include "engine/fingerprint.h"
+#include "engine/formats/pack.h"
 #include "engine/names.h"
 #include "runtime/capture/capture.h"
 
@@ -55,7 +55,8 @@ struct Recorder {
     GHashTable *carveouts;   // handle -> percentage
 };
 
-#define LOCK(recorder) G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(recorder)->lock)
+#define LOCK(recorder)                                                                             \
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(recorder)->lock)
 
 Recorder *recorder_new(json_t *wishes, Journal *journal, Census *census, const Archive *archive) {
     Recorder *recorder = g_new(Recorder, 1);
@@ -88,7 +89,9 @@ static Kernel *known_kernel(Recorder *recorder, const LoadedKernel *loaded) {
     LOCK(recorder);
     Kernel *kernel = g_hash_table_lookup(recorder->by_function, loaded->function);
     // A context that is reset takes its functions with it.
-    return kernel && kernel->launches == g_hash_table_lookup(recorder->counts, loaded->name) ? kernel : NULL;
+    return kernel && kernel->launches == g_hash_table_lookup(recorder->counts, loaded->name)
+               ? kernel
+               : NULL;
 }
 
 static Kernel *add_kernel(Recorder *recorder, const LoadedKernel *loaded, json_t *identity,
@@ -101,11 +104,12 @@ static Kernel *add_kernel(Recorder *recorder, const LoadedKernel *loaded, json_t
     Kernel *kernel = g_hash_table_lookup(recorder->by_code, key);
     if (!kernel) {
         kernel = g_new(Kernel, 1);
-        *kernel = (Kernel){.identity = json_incref(identity),
-                           .is_wanted = is_wanted,
-                           .launches = g_hash_table_lookup(recorder->counts, loaded->name),
-                           .shapes = g_hash_table_new(g_str_hash, g_str_equal),
-                           .signatures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+        *kernel =
+            (Kernel){.identity = json_incref(identity),
+                     .is_wanted = is_wanted,
+                     .launches = g_hash_table_lookup(recorder->counts, loaded->name),
+                     .shapes = g_hash_table_new(g_str_hash, g_str_equal),
+                     .signatures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
         g_hash_table_insert(recorder->by_code, g_steal_pointer(&key), kernel);
     }
     g_hash_table_insert(recorder->by_function, loaded->function, kernel);
@@ -166,8 +170,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sighting, sighting_clear)
 
 static char *shape_text(const LaunchRequest *request) {
     const unsigned *grid = request->grid, *block = request->block, *cluster = request->cluster;
-    return g_strdup_printf("%u %u %u %u %u %u %u %u %u %u %d %d", grid[0], grid[1], grid[2], block[0],
-                           block[1], block[2], cluster[0], cluster[1], cluster[2],
+    return g_strdup_printf("%u %u %u %u %u %u %u %u %u %u %d %d", grid[0], grid[1], grid[2],
+                           block[0], block[1], block[2], cluster[0], cluster[1], cluster[2],
                            request->shared_bytes, request->carveout, request->cooperative);
 }
 
@@ -233,7 +237,8 @@ static json_t *take_room(Recorder *recorder, const Sighting *sighting, const cha
     shape = shape ? shape : add_shape(recorder, sighting);
     shape->latest = census_add_tally(recorder->census, kernel->identity);
     g_hash_table_insert(shape->tallies, g_bytes_ref(sighting->arguments), shape->latest);
-    return json_pack("{so so}", JOURNAL_TALLY, tally_id(shape->latest), JOURNAL_SHAPE, json_copy(shape->id));
+    return json_pack("{so so}", JOURNAL_TALLY, tally_id(shape->latest), JOURNAL_SHAPE,
+                     json_copy(shape->id));
 }
 
 static json_t *pack_launch(Recorder *recorder, const Sighting *sighting) {
@@ -241,14 +246,15 @@ static json_t *pack_launch(Recorder *recorder, const Sighting *sighting) {
     void *carveout = NULL;
     g_mutex_lock(&recorder->lock);
     if (request.carveout < 0 &&
-        (g_hash_table_lookup_extended(recorder->carveouts, request.kernel.function, NULL, &carveout) ||
+        (g_hash_table_lookup_extended(recorder->carveouts, request.kernel.function, NULL,
+                                      &carveout) ||
          g_hash_table_lookup_extended(recorder->carveouts, request.handle, NULL, &carveout)))
         request.carveout = GPOINTER_TO_INT(carveout);
     g_mutex_unlock(&recorder->lock);
     const json_t *identity = sighting->kernel->identity;
-    json_t *launch = json_pack("{so so* sI}", "kernel", json_copy(json_object_get(identity, "kernel")),
-                               "ptx", json_copy(json_object_get(identity, "ptx")), "index",
-                               (json_int_t)sighting->index);
+    json_t *launch = json_pack(
+        "{so so* sI}", "kernel", json_copy(json_object_get(identity, "kernel")), "ptx",
+        json_copy(json_object_get(identity, "ptx")), "index", (json_int_t)sighting->index);
     json_object_update_new(launch, launch_request_shape(&request, recorder->archive.driver));
     return launch;
 }
@@ -263,8 +269,9 @@ static Claim *try_to_claim(Recorder *recorder, const Sighting *sighting) {
     for (unsigned i = 0; i < 3; i++)
         threads = MIN(threads * request->grid[i], UINT32_MAX) * request->block[i];
     Claim *claim = g_new(Claim, 1);
-    *claim = (Claim){sighting->kernel, pack_launch(recorder, sighting),
-                     snapshot_new(&recorder->archive, &request->kernel, request->arguments, threads), NULL};
+    *claim = (Claim){
+        sighting->kernel, pack_launch(recorder, sighting),
+        snapshot_new(&recorder->archive, &request->kernel, request->arguments, threads), NULL};
     json_object_update(claim->launch, links);
     LOCK(recorder);
     claim->kernel->bytes += snapshot_bytes(claim->snapshot);
@@ -289,8 +296,10 @@ static void note_variation(const Recorder *recorder, Shape *shape, const Sightin
     const GPtrArray *arguments = sighting->request->arguments;
     json_t *masks = json_array();
     for (size_t i = 0, at = 0; i < arguments->len; at += g_bytes_get_size(arguments->pdata[i++]))
-        json_array_append_new(masks, pack_hex(shape->varying + at, g_bytes_get_size(arguments->pdata[i])));
-    journal_add(recorder->journal, JOURNAL_SHAPE, json_pack("{so so}", "id", json_copy(shape->id), "varying", masks));
+        json_array_append_new(masks,
+                              pack_hex(shape->varying + at, g_bytes_get_size(arguments->pdata[i])));
+    journal_add(recorder->journal, JOURNAL_SHAPE,
+                json_pack("{so so}", "id", json_copy(shape->id), "varying", masks));
 }
 
 static Tally *tally_for(Recorder *recorder, const Sighting *sighting) {
@@ -307,9 +316,10 @@ static Tally *tally_for(Recorder *recorder, const Sighting *sighting) {
 }
 
 Claim *recorder_see_launch(Recorder *recorder, const LaunchRequest *request, bool can_be_kept) {
-    g_auto(Sighting) sighting = {request, kernel_of(recorder, &request->kernel), shape_text(request),
-                                 joined(request->arguments), 0};
-    Claim *claim = take_turn(recorder, &sighting) && can_be_kept ? try_to_claim(recorder, &sighting) : NULL;
+    g_auto(Sighting) sighting = {request, kernel_of(recorder, &request->kernel),
+                                 shape_text(request), joined(request->arguments), 0};
+    Claim *claim =
+        take_turn(recorder, &sighting) && can_be_kept ? try_to_claim(recorder, &sighting) : NULL;
     Outline outline = launch_request_outline(request);
     census_expect(recorder->census, &outline, tally_for(recorder, &sighting));
     return claim;

@@ -51,7 +51,8 @@ bool launch_request_complete(LaunchRequest *request, const Driver *driver, void 
     size_t offset = 0, bytes = 0;
     while ((arguments || packed) &&
            driver->cuFuncGetParamInfo(request->kernel.function, copies->len, &offset, &bytes) == 0)
-        g_ptr_array_add(copies, g_bytes_new(arguments ? arguments[copies->len] : packed + offset, bytes));
+        g_ptr_array_add(copies,
+                        g_bytes_new(arguments ? arguments[copies->len] : packed + offset, bytes));
     request->arguments = copies;
     return true;
 }
@@ -75,14 +76,17 @@ static json_t *pack_sizes(const unsigned sizes[3]) {
 static int setting(const LaunchRequest *request, const Driver *driver, CUfunction_attribute which,
                    int given, int unset) {
     int own = unset;
-    return given == unset && !driver->cuFuncGetAttribute(&own, (int)which, request->kernel.function) ? own : given;
+    return given == unset && !driver->cuFuncGetAttribute(&own, (int)which, request->kernel.function)
+               ? own
+               : given;
 }
 
 json_t *launch_request_shape(const LaunchRequest *request, const Driver *driver) {
     unsigned cluster[3];
     for (int i = 0; i < 3; i++)
-        cluster[i] = (unsigned)setting(request, driver, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + i,
-                                       (int)request->cluster[i], 0);
+        cluster[i] =
+            (unsigned)setting(request, driver, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + i,
+                              (int)request->cluster[i], 0);
     int carveout = setting(request, driver, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
                            request->carveout, CU_SHAREDMEM_CARVEOUT_DEFAULT);
     int policy = setting(request, driver, CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,

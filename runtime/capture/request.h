@@ -34,5 +34,6 @@ void launch_request_clear(LaunchRequest *request);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LaunchRequest, launch_request_clear)
 
 Outline launch_request_outline(const LaunchRequest *request);
-// All but the kernel and the arguments, as in a launch file, with what the function itself asks for.
+// All but the kernel and the arguments, as in a launch file, with what the function itself asks
+// for.
 json_t *launch_request_shape(const LaunchRequest *request, const Driver *driver);

@@ -16,7 +16,8 @@
 #undef cuMemGetAddressRange
 
 enum { WORD = sizeof(uint64_t), PAGES_A_COPY = 16 };
-// In parts of the store's limit: what makes an allocation large, and the least and most of a window.
+// In parts of the store's limit: what makes an allocation large, and the least and most of a
+// window.
 enum { LARGE_PART = 32, LEAST_WINDOW_PART = 128, MOST_WINDOW_PART = 8 };
 enum { WINDOW_BYTES_A_THREAD = 4096 };
 
@@ -146,7 +147,8 @@ static Piece *follow(Snapshot *snapshot, uint64_t address, const char *name) {
     Piece *piece = address ? piece_at(snapshot, address) : NULL;
     if (address && !piece)
         piece = add_allocation(snapshot, address, name);
-    if (piece && piece->has_windows && (name || piece->states[page_of(piece, address)] == PAGE_UNWANTED))
+    if (piece && piece->has_windows &&
+        (name || piece->states[page_of(piece, address)] == PAGE_UNWANTED))
         want(snapshot, piece, MAX(page_of(piece, address), 1) - 1,
              page_of(piece, address + snapshot->window) + 1);
     return piece;
@@ -168,7 +170,8 @@ static void add_variables(Snapshot *snapshot, const LoadedKernel *kernel) {
     for (unsigned i = 0; names && i < names->len; i++) {
         Piece piece = {.is_variable = true};
         size_t bytes = 0;
-        if (archive->driver->cuModuleGetGlobal(&piece.address, &bytes, kernel->module, names->pdata[i]))
+        if (archive->driver->cuModuleGetGlobal(&piece.address, &bytes, kernel->module,
+                                               names->pdata[i]))
             continue;
         piece.name = g_strdup(names->pdata[i]);
         piece.bytes = bytes;
@@ -224,7 +227,8 @@ Snapshot *snapshot_new(const Archive *archive, const LoadedKernel *kernel, GPtrA
     add_variables(snapshot, kernel);
     g_autoptr(GHashTable) shared_out = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < arguments->len; i++)
-        json_array_append_new(snapshot->arguments, read_argument(snapshot, arguments->pdata[i], i, shared_out));
+        json_array_append_new(snapshot->arguments,
+                              read_argument(snapshot, arguments->pdata[i], i, shared_out));
     widen_arrays(snapshot, shared_out);
     return snapshot;
 }
@@ -292,7 +296,8 @@ static bool copy_pages(Snapshot *snapshot, Piece *piece, size_t first, size_t en
 static bool next_run(const Piece *piece, PageState state, size_t most, size_t *first, size_t *end) {
     while (*first < piece->page_count && piece->states[*first] != state)
         ++*first;
-    for (*end = *first; *end < piece->page_count && *end - *first < most && piece->states[*end] == state;)
+    for (*end = *first;
+         *end < piece->page_count && *end - *first < most && piece->states[*end] == state;)
         ++*end;
     return *end > *first;
 }
@@ -304,7 +309,8 @@ static bool copy_all(Snapshot *snapshot, void *stream, GError **error) {
         before = snapshot->bytes;
         for (unsigned i = 0; i < snapshot->pieces->len; i++) {
             Piece *piece = snapshot->pieces->pdata[i];
-            for (size_t first = 0, end = 0; next_run(piece, PAGE_WANTED, PAGES_A_COPY, &first, &end); first = end) {
+            for (size_t first = 0, end = 0;
+                 next_run(piece, PAGE_WANTED, PAGES_A_COPY, &first, &end); first = end) {
                 if (snapshot->bytes > store_limit(snapshot->archive.store))
                     return store_overflows(snapshot->archive.store, error);
                 if (!copy_pages(snapshot, piece, first, end, stream, room, error))
@@ -322,12 +328,13 @@ static json_t *pack_address(uint64_t address) {
 
 static void describe_piece(const Snapshot *snapshot, const Piece *piece, json_t *buffers) {
     const Store *store = snapshot->archive.store;
-    for (size_t first = 0, end = 0; next_run(piece, PAGE_KEPT, SIZE_MAX, &first, &end); first = end) {
+    for (size_t first = 0, end = 0; next_run(piece, PAGE_KEPT, SIZE_MAX, &first, &end);
+         first = end) {
         uint64_t start = page_start(piece, first);
-        json_t *buffer =
-            json_pack("{so}", "name",
-                      first ? json_sprintf("%s from byte %" PRIu64, piece->name, start - piece->address)
-                            : json_string(piece->name));
+        json_t *buffer = json_pack(
+            "{so}", "name",
+            first ? json_sprintf("%s from byte %" PRIu64, piece->name, start - piece->address)
+                  : json_string(piece->name));
         store_describe(store, piece->extents + first, end - first, buffer);
         if (piece->is_pointed_to) {
             json_t *twin = json_copy(buffer);

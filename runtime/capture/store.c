@@ -57,7 +57,8 @@ static char *file_path(const Store *store, unsigned number) {
     return g_build_filename(store->folder, name, NULL);
 }
 
-static bool is_kept(Store *store, uint64_t address, const void *data, size_t bytes, Extent *extent) {
+static bool is_kept(Store *store, uint64_t address, const void *data, size_t bytes,
+                    Extent *extent) {
     g_mutex_lock(&store->lock);
     const Extent *latest = g_hash_table_lookup(store->latest, GSIZE_TO_POINTER(address));
     *extent = latest ? *latest : (Extent){0};
@@ -71,7 +72,8 @@ static bool is_kept(Store *store, uint64_t address, const void *data, size_t byt
     size_t done = 0;
     for (size_t size = 0; done < bytes; done += size) {
         size = MIN(sizeof step, bytes - done);
-        if (!part_read(&part, done, step, size, NULL) || memcmp(step, (const char *)data + done, size) != 0)
+        if (!part_read(&part, done, step, size, NULL) ||
+            memcmp(step, (const char *)data + done, size) != 0)
             break;
     }
     return done == bytes;
@@ -106,7 +108,8 @@ bool store_keep(Store *store, StoreFile *file, uint64_t address, const void *dat
     *extent = (Extent){file->number, (uint32_t)bytes, file->length};
     file->length += bytes;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-    g_hash_table_insert(store->latest, GSIZE_TO_POINTER(address), g_memdup2(extent, sizeof *extent));
+    g_hash_table_insert(store->latest, GSIZE_TO_POINTER(address),
+                        g_memdup2(extent, sizeof *extent));
     return true;
 }
 

@@ -107,8 +107,8 @@ bool part_read(const Part *part, uint64_t offset, void *into, size_t bytes, GErr
     int file = open(part->file, O_RDONLY | O_CLOEXEC);
     size_t done = 0;
     for (ssize_t got = 1; file >= 0 && got > 0 && done < bytes; done += MAX(got, 0))
-        got = TEMP_FAILURE_RETRY(
-            pread(file, (char *)into + done, bytes - done, (off_t)(part->position + offset + done)));
+        got = TEMP_FAILURE_RETRY(pread(file, (char *)into + done, bytes - done,
+                                       (off_t)(part->position + offset + done)));
     if (file >= 0)
         close(file);
     if (done < bytes)

@@ -72,8 +72,8 @@ static bool read_values(json_t *values, Buffer *buffer, GError **error) {
 }
 
 // `is_whole`: the part must be all of its file.
-static bool add_part(const char *folder, const char *name, Part part, bool is_whole,
-                     Buffer *buffer, GError **error) {
+static bool add_part(const char *folder, const char *name, Part part, bool is_whole, Buffer *buffer,
+                     GError **error) {
     struct stat status;
     part.file = g_canonicalize_filename(name, folder);
     buffer_add_part(buffer, part);
@@ -92,7 +92,8 @@ static bool read_part(Reader *reader, json_t *json, GError **error) {
     if (!stored_unpack(json, error, "{sI sI ss sI !}", "offset", &offset, "bytes", &bytes, "file",
                        &file, "position", &position))
         return false;
-    if (offset < 0 || bytes < 0 || position < 0 || (uint64_t)offset + (uint64_t)bytes > buffer->bytes)
+    if (offset < 0 || bytes < 0 || position < 0 ||
+        (uint64_t)offset + (uint64_t)bytes > buffer->bytes)
         return stored_fail(error, "it does not lie within the buffer");
     Part part = {(uint64_t)offset, (uint64_t)bytes, NULL, (uint64_t)position};
     return add_part(reader->folder, file, part, false, buffer, error);
@@ -130,9 +131,10 @@ static bool read_buffer(Reader *reader, json_t *json, GError **error) {
     json_t *parts = NULL;
     json_int_t count = 0;
     int is_variable = false, is_initial = false, is_window = false;
-    if (!stored_unpack(json, error, "{ss s?s sI s?o s?o s?s s?s s?b s?o s?b s?b !}", "name", &name, "type",
-                       &type, "count", &count, "fill", &fill, "values", &values, "file", &file,
-                       "address", &address, "variable", &is_variable, "parts", &parts, "initial", &is_initial, "window", &is_window))
+    if (!stored_unpack(json, error, "{ss s?s sI s?o s?o s?s s?s s?b s?o s?b s?b !}", "name", &name,
+                       "type", &type, "count", &count, "fill", &fill, "values", &values, "file",
+                       &file, "address", &address, "variable", &is_variable, "parts", &parts,
+                       "initial", &is_initial, "window", &is_window))
         return false;
     const Element *element = element_named(type ? type : "u8");
     if (!element)
@@ -141,8 +143,9 @@ static bool read_buffer(Reader *reader, json_t *json, GError **error) {
         return stored_fail(error, "a buffer has from 1 byte to %" PRIu64 " GiB",
                            LAUNCH_MAX_BUFFER_BYTES >> 30);
     if (!!fill + !!values + !!file + !!parts > 1 || (address && is_variable))
-        return stored_fail(error, "\"fill\", \"values\", \"file\" and \"parts\" exclude each other, as do "
-                                  "\"address\" and \"variable\"");
+        return stored_fail(error,
+                           "\"fill\", \"values\", \"file\" and \"parts\" exclude each other, as do "
+                           "\"address\" and \"variable\"");
 
     unsigned index = launch_add_buffer(reader->launch, name, NULL, count * element->bytes);
     Buffer *buffer = reader->launch->buffers->pdata[index];
@@ -155,8 +158,9 @@ static bool read_buffer(Reader *reader, json_t *json, GError **error) {
     return (!address || read_address(address, buffer, error)) &&
            (!fill || read_fill(fill, &buffer->fill, error)) &&
            (!values || read_values(values, buffer, error)) &&
-           (!file || add_part(reader->folder, file, (Part){.bytes = buffer->bytes}, true, buffer, error)) &&
- read_list(reader, parts, "parts", read_part, error);
+           (!file ||
+            add_part(reader->folder, file, (Part){.bytes = buffer->bytes}, true, buffer, error)) &&
+           read_list(reader, parts, "parts", read_part, error);
 }
 
 static void pad(GByteArray *argument, unsigned alignment) {
@@ -241,11 +245,12 @@ static Launch *read_launch(json_t *json, json_int_t index, const char *folder, G
     json_int_t shared = 0;
     int cooperative = false, carveout = LAUNCH_ANY_CARVEOUT, policy = 0;
     double microseconds = 0;
-    if (!stored_unpack(json, error, "{ss s?I so so s?o s?I s?b s?o s?o s?i s?i s?s s?F s?o !}", "kernel", &kernel,
-                       "index", &index, "grid", &grid, "block", &block, "cluster", &cluster,
-                       "shared", &shared, "cooperative", &cooperative, "buffers", &buffers,
-                       "arguments", &arguments, "carveout", &carveout, "cluster_policy", &policy,
-                       "ptx", &ptx, "microseconds", &microseconds, "varying", &varying))
+    if (!stored_unpack(json, error, "{ss s?I so so s?o s?I s?b s?o s?o s?i s?i s?s s?F s?o !}",
+                       "kernel", &kernel, "index", &index, "grid", &grid, "block", &block,
+                       "cluster", &cluster, "shared", &shared, "cooperative", &cooperative,
+                       "buffers", &buffers, "arguments", &arguments, "carveout", &carveout,
+                       "cluster_policy", &policy, "ptx", &ptx, "microseconds", &microseconds,
+                       "varying", &varying))
         return NULL;
     g_autoptr(Launch) launch = launch_new(kernel, 1, 1);
     launch->carveout = carveout;
@@ -264,7 +269,7 @@ static Launch *read_launch(json_t *json, json_int_t index, const char *folder, G
                  read_shape(cluster, "cluster", launch->cluster, error) &&
                  read_list(&reader, buffers, "buffers", read_buffer, error) &&
                  read_list(&reader, arguments, "arguments", read_argument, error) &&
- read_list(&reader, varying, "varying", read_varying, error);
+                 read_list(&reader, varying, "varying", read_varying, error);
     return valid ? g_steal_pointer(&launch) : NULL;
 }
 
@@ -274,8 +279,8 @@ static bool read_notes(LaunchFile *file, const char *path, GError **error) {
     json_array_foreach (json_object_get(file->document, "notes"), index, json) {
         CaptureNote note = {0};
         int left_out = false;
-        if (!stored_unpack(json, error, "{s?s s?s ss s?b}", "kernel", &note.kernel, "ptx", &note.ptx, "text", &note.text,
-                           "left_out", &left_out)) {
+        if (!stored_unpack(json, error, "{s?s s?s ss s?b}", "kernel", &note.kernel, "ptx",
+                           &note.ptx, "text", &note.text, "left_out", &left_out)) {
             g_prefix_error(error, "%s: error: notes[%zu]: ", path, index);
             return false;
         }
@@ -323,7 +328,8 @@ LaunchFile *launch_file_parse(json_t *document, const char *folder, const char *
         }
         g_ptr_array_add(file->launches, launch);
     }
-    return read_notes(file, path, error) && read_kernels(file, path, error) ? g_steal_pointer(&file) : NULL;
+    return read_notes(file, path, error) && read_kernels(file, path, error) ? g_steal_pointer(&file)
+                                                                            : NULL;
 }
 
 LaunchFile *launch_file_read(const char *path, GError **error) {

@@ -73,7 +73,8 @@ static bool fill_gaps(const Driver *driver, int device, ByteRange wanted, GArray
                       GError **error) {
     g_array_sort(mapped, by_begin);
     for (unsigned i = 0, count = mapped->len; i <= count; i++) {
-        ByteRange next = i < count ? g_array_index(mapped, ByteRange, i) : (ByteRange){wanted.end, wanted.end};
+        ByteRange next =
+            i < count ? g_array_index(mapped, ByteRange, i) : (ByteRange){wanted.end, wanted.end};
         ByteRange gap = {wanted.begin, MIN(next.begin, wanted.end)};
         wanted.begin = MAX(wanted.begin, next.end);
         if (gap.begin >= gap.end)

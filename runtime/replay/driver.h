@@ -73,16 +73,16 @@ typedef struct {
     X(cuDeviceGetAttribute, , int *, int, int)                                                     \
     X(cuDevicePrimaryCtxRetain, , void **, int)                                                    \
     X(cuDevicePrimaryCtxRelease, _v2, int)                                                         \
-    X(cuCtxGetDevice, , int *) \
+    X(cuCtxGetDevice, , int *)                                                                     \
     X(cuCtxSetCurrent, , void *)                                                                   \
     X(cuModuleLoadData, , void **, const void *)                                                   \
     X(cuModuleUnload, , void *)                                                                    \
     X(cuModuleGetFunction, , void **, void *, const char *)                                        \
     X(cuModuleGetGlobal, _v2, uint64_t *, size_t *, void *, const char *)                          \
     X(cuKernelGetFunction, , void **, void *)                                                      \
-    X(cuLibraryGetKernel, , void **, void *, const char *) \
-    X(cuFuncGetName, , const char **, void *) \
-    X(cuFuncGetAttribute, , int *, int, void *) \
+    X(cuLibraryGetKernel, , void **, void *, const char *)                                         \
+    X(cuFuncGetName, , const char **, void *)                                                      \
+    X(cuFuncGetAttribute, , int *, int, void *)                                                    \
     X(cuFuncGetModule, , void **, void *)                                                          \
     X(cuFuncGetParamInfo, , void *, size_t, size_t *, size_t *)                                    \
     X(cuFuncSetAttribute, , void *, int, int)                                                      \
@@ -94,29 +94,29 @@ typedef struct {
     X(cuMemAddressReserve, , uint64_t *, size_t, size_t, uint64_t, uint64_t)                       \
     X(cuMemCreate, , uint64_t *, size_t, const DriverAllocation *, uint64_t)                       \
     X(cuMemMap, , uint64_t, size_t, size_t, uint64_t, uint64_t)                                    \
-    X(cuMemUnmap, , uint64_t, size_t) \
+    X(cuMemUnmap, , uint64_t, size_t)                                                              \
     X(cuMemRelease, , uint64_t)                                                                    \
     X(cuMemSetAccess, , uint64_t, size_t, const DriverAccess *, size_t)                            \
     X(cuMemcpyHtoD, _v2, uint64_t, const void *, size_t)                                           \
     X(cuMemcpyDtoH, _v2, void *, uint64_t, size_t)                                                 \
     X(cuMemcpyAsync, , uint64_t, uint64_t, size_t, void *)                                         \
     X(cuMemcpyDtoDAsync, _v2, uint64_t, uint64_t, size_t, void *)                                  \
-    X(cuMemsetD8, _v2, uint64_t, unsigned char, size_t) \
-    X(cuStreamCreate, , void **, unsigned) \
-    X(cuStreamDestroy, _v2, void *) \
+    X(cuMemsetD8, _v2, uint64_t, unsigned char, size_t)                                            \
+    X(cuStreamCreate, , void **, unsigned)                                                         \
+    X(cuStreamDestroy, _v2, void *)                                                                \
     X(cuStreamQuery, , void *)                                                                     \
     X(cuStreamSynchronize, , void *)                                                               \
     X(cuStreamIsCapturing, , void *, int *)                                                        \
     X(cuThreadExchangeStreamCaptureMode, , int *)                                                  \
-    X(cuGraphGetNodes, , void *, void **, size_t *) \
-    X(cuGraphNodeGetType, , void *, int *) \
-    X(cuGraphNodeGetDependencies, _v2, void *, void **, void *, size_t *) \
-    X(cuGraphAddDependencies, _v2, void *, void *const *, void *const *, const void *, size_t) \
-    X(cuGraphAddHostNode, , void **, void *, void *const *, size_t, const void *) \
-    X(cuGraphDestroyNode, , void *) \
-    X(cuGraphChildGraphNodeGetGraph, , void *, void **) \
-    X(cuGraphKernelNodeGetParams, _v2, void *, void *) \
-    X(cuGraphKernelNodeGetAttribute, , void *, int, void *) \
+    X(cuGraphGetNodes, , void *, void **, size_t *)                                                \
+    X(cuGraphNodeGetType, , void *, int *)                                                         \
+    X(cuGraphNodeGetDependencies, _v2, void *, void **, void *, size_t *)                          \
+    X(cuGraphAddDependencies, _v2, void *, void *const *, void *const *, const void *, size_t)     \
+    X(cuGraphAddHostNode, , void **, void *, void *const *, size_t, const void *)                  \
+    X(cuGraphDestroyNode, , void *)                                                                \
+    X(cuGraphChildGraphNodeGetGraph, , void *, void **)                                            \
+    X(cuGraphKernelNodeGetParams, _v2, void *, void *)                                             \
+    X(cuGraphKernelNodeGetAttribute, , void *, int, void *)                                        \
     X(cuEventCreate, , void **, unsigned)                                                          \
     X(cuEventRecord, , void *, void *)                                                             \
     X(cuEventElapsedTime, , float *, void *, void *)

@@ -2,8 +2,8 @@
 
 #include "runtime/replay/addresses.h"
 
-// find_changes compares n bytes in units of 1 or 4, and adds to the Changes at `result`. delay spins
-// for some clock cycles.
+// find_changes compares n bytes in units of 1 or 4, and adds to the Changes at `result`. delay
+// spins for some clock cycles.
 #define SCRAMBLE(word)                                                                             \
     "  mul.wide.u32 %h, " word ", 0x9e3779b1;\n"                                                   \
     "  shr.u64 %at, %h, 29;\n"                                                                     \
@@ -235,7 +235,8 @@ static int launch_find_changes(Gpu *gpu, MemoryPair pair, uint64_t result) {
                           (uint64_t)gpu->multiprocessors * HELPER_BLOCKS_PER_MULTIPROCESSOR);
     const DriverLaunch shape = {.grid = {(unsigned)blocks, 1, 1}, .block = {HELPER_THREADS, 1, 1}};
     void *arguments[] = {&pair.a, &pair.b, &pair.bytes, &unit, &result};
-    return pair.bytes ? gpu->driver.cuLaunchKernelEx(&shape, gpu->find_changes, arguments, NULL) : 0;
+    return pair.bytes ? gpu->driver.cuLaunchKernelEx(&shape, gpu->find_changes, arguments, NULL)
+                      : 0;
 }
 
 bool gpu_find_changes(Gpu *gpu, const MemoryPair *pairs, unsigned count, Changes *changes,
@@ -248,7 +249,9 @@ bool gpu_find_changes(Gpu *gpu, const MemoryPair *pairs, unsigned count, Changes
         status = gpu->driver.cuMemcpyHtoD(gpu->results, changes + first, batch * sizeof *changes);
         for (unsigned i = 0; !status && i < batch; i++)
             status = launch_find_changes(gpu, pairs[first + i], gpu->results + i * sizeof *changes);
-        status = status ? status : gpu->driver.cuMemcpyDtoH(changes + first, gpu->results, batch * sizeof *changes);
+        status = status ? status
+                        : gpu->driver.cuMemcpyDtoH(changes + first, gpu->results,
+                                                   batch * sizeof *changes);
     }
     for (unsigned i = 0; i < count; i++)
         changes[i].range.begin = MIN(changes[i].range.begin, changes[i].range.end);
@@ -259,7 +262,9 @@ bool gpu_find_changes(Gpu *gpu, const MemoryPair *pairs, unsigned count, Changes
 static int evict_l2(Gpu *gpu) {
     uint64_t bytes = (uint64_t)gpu->l2_bytes * CACHE_MULTIPLE;
     int status = gpu->ballast ? 0 : gpu->driver.cuMemAlloc(&gpu->ballast, bytes);
-    return status ? status : launch_find_changes(gpu, (MemoryPair){gpu->ballast, gpu->ballast, bytes}, gpu->results);
+    return status ? status
+                  : launch_find_changes(gpu, (MemoryPair){gpu->ballast, gpu->ballast, bytes},
+                                        gpu->results);
 }
 
 bool gpu_start_stopwatch(Gpu *gpu, unsigned index, bool empty_l2, GError **error) {

@@ -43,7 +43,8 @@ static int copy_variables(Loaded *loaded) {
     for (void *value; !status && g_hash_table_iter_next(&each, NULL, &value);) {
         LoadedVariable *variable = value;
         variable->initial += loaded->copies;
-        status = driver->cuMemcpyDtoDAsync(variable->initial, variable->live, variable->bytes, NULL);
+        status =
+            driver->cuMemcpyDtoDAsync(variable->initial, variable->live, variable->bytes, NULL);
     }
     return status;
 }

@@ -198,9 +198,8 @@ static GArray *unpack_times(const json_t *json) {
 
 bool worker_time(Worker *worker, unsigned launch, GBytes *cubin, const Rounds *rounds,
                  Timing *timing, GError **error) {
-    json_t *request =
-        json_pack("{ss s[iifb]}", "do", "time", "rounds",
-                  (int)rounds->least, (int)rounds->most, rounds->seconds, (int)rounds->cold);
+    json_t *request = json_pack("{ss s[iifb]}", "do", "time", "rounds", (int)rounds->least,
+                                (int)rounds->most, rounds->seconds, (int)rounds->cold);
     g_autoptr(json_t) reply = ask(worker, launch, request, cubin, 4 * rounds->least, error);
     if (!reply)
         return false;
@@ -217,6 +216,7 @@ GBytes *worker_result(Worker *worker, unsigned launch, const char *name, GError 
 }
 
 json_t *worker_hashes(Worker *worker, unsigned launch, GError **error) {
-    g_autoptr(json_t) reply = ask(worker, launch, json_pack("{ss}", "do", "hashes"), NULL, 0, error);
+    g_autoptr(json_t) reply =
+        ask(worker, launch, json_pack("{ss}", "do", "hashes"), NULL, 0, error);
     return json_incref(json_object_get(reply, "hashes"));
 }

@@ -33,7 +33,8 @@ static json_t *serve_compare(Replay *replay, GBytes *cubin, json_t *request, GEr
     if (json_unpack(request, "{s[fs]}", "tolerance", &tolerance.bound, &type) == 0)
         tolerance.untyped = element_named(type);
     g_autoptr(Difference) difference = NULL;
-    if (!replay_compare(replay, cubin, type || tolerance.in_any_order ? &tolerance : NULL, &difference, error))
+    if (!replay_compare(replay, cubin, type || tolerance.in_any_order ? &tolerance : NULL,
+                        &difference, error))
         return NULL;
     return json_pack("{so}", "difference", difference_to_json(difference));
 }
@@ -57,13 +58,15 @@ static json_t *serve_time(Replay *replay, GBytes *cubin, json_t *request, GError
                      pack_times(times));
 }
 
-static json_t *serve_result(Replay *replay, GBytes *cubin G_GNUC_UNUSED, json_t *request, GError **error) {
+static json_t *serve_result(Replay *replay, GBytes *cubin G_GNUC_UNUSED, json_t *request,
+                            GError **error) {
     g_autoptr(GBytes) bytes =
         replay_result(replay, json_string_value(json_object_get(request, "name")), error);
     return bytes ? json_pack("{so}", "bytes", channel_pack_bytes(bytes)) : NULL;
 }
 
-static json_t *serve_hashes(Replay *replay, GBytes *cubin G_GNUC_UNUSED, json_t *request G_GNUC_UNUSED, GError **error) {
+static json_t *serve_hashes(Replay *replay, GBytes *cubin G_GNUC_UNUSED,
+                            json_t *request G_GNUC_UNUSED, GError **error) {
     g_autoptr(GPtrArray) names = replay_outputs(replay);
     g_autoptr(json_t) hashes = json_object();
     for (unsigned i = 0; i < names->len; i++) {
@@ -108,7 +111,7 @@ static json_t *serve(Server *server, json_t *request, GError **error) {
         const char *name;
         json_t *(*serve)(Replay *, GBytes *, json_t *, GError **);
     } requests[] = {{"run", serve_run},
- {"compare", serve_compare},
+                    {"compare", serve_compare},
                     {"time", serve_time},
                     {"result", serve_result},
                     {"hashes", serve_hashes}};

@@ -36,14 +36,16 @@ static Operand build_half_sum(const Builder *builder, const Instr *model, Operan
     base.number = 0;
     Operand place = BUILD_RESULT(builder, type, is_wide ? "add.s64" : "add.s32",
                                  build_copy(builder, type, base), operand_integer(address.number));
-    Operand word = BUILD_RESULT(builder, type, build_typed(builder, "and", type), place, operand_integer(~3));
+    Operand word =
+        BUILD_RESULT(builder, type, build_typed(builder, "and", type), place, operand_integer(~3));
     Operand low = is_wide ? BUILD_RESULT(builder, TYPE_B32, "cvt.u32.u64", place) : place;
     Operand byte = BUILD_RESULT(builder, TYPE_B32, "and.b32", low, operand_integer(2));
     Operand shift = BUILD_RESULT(builder, TYPE_B32, "shl.b32", byte, operand_integer(3));
     Operand widened = BUILD_RESULT(builder, TYPE_B32, "cvt.u32.u16", addend);
     Operand old = build_sum(builder, model, TYPE_B32, operand_address(word, 0),
                             BUILD_RESULT(builder, TYPE_B32, "shl.b32", widened, shift));
-    return BUILD_RESULT(builder, TYPE_B16, "cvt.u16.u32", BUILD_RESULT(builder, TYPE_B32, "shr.u32", old, shift));
+    return BUILD_RESULT(builder, TYPE_B16, "cvt.u16.u32",
+                        BUILD_RESULT(builder, TYPE_B32, "shr.u32", old, shift));
 }
 
 // The operands are the results, if any, the address and the addends, one of each for each element.

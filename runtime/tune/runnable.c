@@ -42,12 +42,14 @@ GBytes *runnable_assemble(const Ptxas *ptxas, const Function *kernel, const GStr
     return assembly ? g_bytes_ref(assembly->cubin) : NULL;
 }
 
-GBytes *runnable_build(const Ptxas *ptxas, const Function *version, bool integer_sums, GError **error) {
+GBytes *runnable_build(const Ptxas *ptxas, const Function *version, bool integer_sums,
+                       GError **error) {
     g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func((GDestroyNotify)ir_function_free);
     FOR_EACH_IN (Function, function, version->module->functions) {
         bool is_subject = function->text.begin == version->text.begin;
         const Function *source = is_subject ? version : function;
-        bool sums = integer_sums && (is_subject || !function->is_kernel) && function_has(source, is_float_sum);
+        bool sums = integer_sums && (is_subject || !function->is_kernel) &&
+                    function_has(source, is_float_sum);
         if (!sums && source == function)
             continue;
         g_ptr_array_add(copies, ir_function_copy(source));

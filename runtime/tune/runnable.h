@@ -13,5 +13,7 @@ bool runnable_needs_whole_module(const Function *kernel);
 // Assembles `text`, a form of the kernel's module.
 GBytes *runnable_assemble(const Ptxas *ptxas, const Function *kernel, const GString *text,
                           GError **error);
-// `version` is a kernel or a rewrite of it. With `integer_sums`, it is as integer_sums_make leaves it.
-GBytes *runnable_build(const Ptxas *ptxas, const Function *version, bool integer_sums, GError **error);
+// `version` is a kernel or a rewrite of it. With `integer_sums`, it is as integer_sums_make leaves
+// it.
+GBytes *runnable_build(const Ptxas *ptxas, const Function *version, bool integer_sums,
+                       GError **error);

@@ -4,4 +4,5 @@
 #include "ir/ir.h"
 
 // As versions_propose. `launches` holds indexes into `all`, which holds Launch.
-GPtrArray *seen_propose_versions(const Function *kernel, const GPtrArray *all, const GArray *launches);
+GPtrArray *seen_propose_versions(const Function *kernel, const GPtrArray *all,
+                                 const GArray *launches);

@@ -12,10 +12,10 @@
 typedef struct {
     Worker *worker;
     const LaunchFile *file; // the worker's
-    const Ptxas *ptxas; // with its `arch` set
-    unsigned jobs;      // ptxas runs at a time
-    double seconds;     // for all but putting the launches on the GPU
-    double timeout;     // for one launch
+    const Ptxas *ptxas;     // with its `arch` set
+    unsigned jobs;          // ptxas runs at a time
+    double seconds;         // for all but putting the launches on the GPU
+    double timeout;         // for one launch
     bool cold;
     const Tolerance *tolerance;   // for a kernel that is not deterministic; may be NULL
     const KernelProfile *profile; // NULL: make one
