@@ -10,7 +10,8 @@ struct Tally {
 
 struct Census {
     Journal *journal;
-    GMutex lock;
+    GAsyncQueue *tallies; // all of them, lest a program's leak checker take any for lost
+    GMutex lock;          // for the rest
     GHashTable *expected; // the text of an Outline -> GQueue of Tally
     GHashTable *unseen;   // kernel -> Tally, for launches that no host call stands for
     GHashTable *changed;  // Tally
@@ -19,6 +20,7 @@ struct Census {
 Census *census_new(Journal *journal) {
     Census *census = g_new0(Census, 1);
     census->journal = journal;
+    census->tallies = g_async_queue_new();
     census->expected =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_queue_free);
     census->unseen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -38,6 +40,7 @@ Tally *census_add_tally(Census *census, const json_t *kernel) {
     Tally *tally = g_new0(Tally, 1);
     tally->entry = json_deep_copy(kernel);
     json_object_set_new(tally->entry, "id", journal_new_id(census->journal));
+    g_async_queue_push(census->tallies, tally);
     write_tally(census, tally);
     return tally;
 }

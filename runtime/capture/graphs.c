@@ -35,6 +35,7 @@ struct Graphs {
     GMutex lock; // for `layouts` and all gates. An executable graph is for one thread at a time
     GCond change;
     GHashTable *layouts; // CUgraphExec -> Layout
+    GSList *gates;
 };
 
 typedef struct {
@@ -161,7 +162,12 @@ static Gate *gate_for(Graphs *graphs, const LaunchRequest *request, GHashTable *
                                 request->grid[1], request->grid[2]);
     unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key));
     g_hash_table_insert(counts, key, GUINT_TO_POINTER(count + 1));
-    return count < most ? g_memdup2(&(Gate){.graphs = graphs}, sizeof(Gate)) : NULL;
+    if (count >= most)
+        return NULL;
+    LOCK(graphs);
+    graphs->gates =
+        g_slist_prepend(graphs->gates, g_memdup2(&(Gate){.graphs = graphs}, sizeof(Gate)));
+    return graphs->gates->data;
 }
 
 // An update must have the topology of the first graph, so it gets gates wherever `model` has them.
