@@ -2,6 +2,7 @@
 
 #include "ir/analysis/grid.h"
 #include "ir/analysis/liveness.h"
+#include "ir/analysis/low_words.h"
 #include "ir/analysis/traits.h"
 #include "ir/transform/cleanup.h"
 #include "ir/transform/warp.h"
@@ -49,7 +50,7 @@ static Reason check_function(const Function *function, Census census) {
     int64_t steps = MERGE_ALLOWANCE + (int64_t)MERGE_STEPS_PER_INSTR * census.size;
     if (cfg && (cfg_nesting(cfg) > DEEPEST_NESTING || !values_fit(function, cfg, steps)))
         return REASON_TOO_DEEP;
-    return LEGAL;
+    return low_words_split_extremum(function) ? REASON_PTXAS_FAULT : LEGAL;
 }
 
 // A grid that is sized by occupancy decides the order of float sums, and blocks that wait for each

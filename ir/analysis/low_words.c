@@ -1,0 +1,92 @@
+#include "ir/analysis/low_words.h"
+
+#include "ir/analysis/analyses.h"
+
+static bool is_double_extremum(const Instr *instr) {
+    return (instr->opcode == OP_MIN || instr->opcode == OP_MAX) &&
+           instr->mnemonic->type == TYPE_F64;
+}
+
+static bool has_double_extremum(const Function *function) {
+    FOR_EACH_BLOCK (block, function)
+        FOR_EACH_INSTR (instr, block)
+            if (is_double_extremum(instr))
+                return true;
+    return false;
+}
+
+static bool unpacks(const Instr *instr) {
+    return instr->opcode == OP_MOV && instr->operands[0].form == FORM_VECTOR;
+}
+
+static bool unpacks_top(const Instr *instr) {
+    if (!unpacks(instr))
+        return false;
+    const Operand *top = &instr->operands[instr->operand_count - 2];
+    return top->kind == OPERAND_REGISTER && top->value->uses;
+}
+
+static bool narrows(const Instr *instr) {
+    const Mnemonic *mnemonic = instr->mnemonic;
+    return (instr->opcode == OP_CVT || instr->opcode == OP_ST) &&
+           type_is_integer(mnemonic->source_type) && type_is_integer(mnemonic->type) &&
+           type_bits(mnemonic->type) < 64;
+}
+
+// nvcc unpacks the two words with an instruction each, in one block.
+static bool is_split(const Value *value) {
+    g_autoptr(GHashTable) reads_top = g_hash_table_new(NULL, NULL);
+    for (const Use *use = value->uses; use; use = use->next)
+        if (use->instr && unpacks_top(use->instr))
+            g_hash_table_add(reads_top, use->instr->block);
+    for (const Use *use = value->uses; use; use = use->next)
+        if (use->instr && (unpacks(use->instr) || narrows(use->instr)) &&
+            !g_hash_table_contains(reads_top, use->instr->block))
+            return true;
+    return false;
+}
+
+// The value whose low word this use can compute without the high one; else NULL.
+static Value *carried_by(const Function *function, const Use *use) {
+    if (use->merge)
+        return use->merge;
+    if (use->operand->written)
+        return use->operand->value;
+    const Instr *instr = use->instr;
+    const Operand *result = &instr->operands[0];
+    bool carries = instr->opcode == OP_MOV || instr->opcode == OP_SELP || instr->opcode == OP_NEG ||
+                   instr->opcode == OP_ABS || value_is_integer_op(function, instr);
+    return carries && result->kind == OPERAND_REGISTER &&
+                   type_bits(ir_register(function, result->reg)->type) == 64
+               ? result->value
+               : NULL;
+}
+
+static bool any_is_split(const Function *function, const Values *values) {
+    g_autofree bool *seen = g_new0(bool, values->all->len);
+    g_autoptr(GPtrArray) work = g_ptr_array_new();
+    for (unsigned i = 0; i < values->all->len; i++) {
+        Value *value = values->all->pdata[i];
+        if (value->kind == VALUE_RESULT && is_double_extremum(value->instr))
+            g_ptr_array_add(work, value);
+    }
+    while (work->len) {
+        const Value *value = g_ptr_array_steal_index_fast(work, work->len - 1);
+        if (!value || seen[value->id])
+            continue;
+        seen[value->id] = true;
+        if (is_split(value))
+            return true;
+        for (const Use *use = value->uses; use; use = use->next)
+            g_ptr_array_add(work, carried_by(function, use));
+    }
+    return false;
+}
+
+bool low_words_split_extremum(const Function *function) {
+    if (!has_double_extremum(function))
+        return false;
+    g_autoptr(Function) copy = ir_function_copy(function);
+    g_auto(Analyses) analyses = {.function = copy};
+    return any_is_split(copy, analyses_values(&analyses));
+}
