@@ -114,6 +114,10 @@ Operand build_copy(const Builder *builder, Type type, Operand source) {
     return operand_register(target);
 }
 
+Operand build_special(const Builder *builder, const char *name) {
+    return build_copy(builder, TYPE_B32, (Operand){.kind = OPERAND_NAME, .text = name});
+}
+
 Operand build_pair(const Builder *builder, Type type, Operand low, Operand high) {
     Operand pair = BUILD_RESULT(builder, type, "mov.b64", low, high);
     Instr *move = builder->before ? builder->before->previous : builder->block->last;

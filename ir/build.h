@@ -62,6 +62,8 @@ const char *build_typed(const Builder *builder, const char *stem, Type type);
 Instr *build_move(const Builder *builder, RegId target, Operand source);
 void build_clear(const Builder *builder, RegId target);
 Operand build_copy(const Builder *builder, Type type, Operand source);
+// Reads a 32-bit special register.
+Operand build_special(const Builder *builder, const char *name);
 // A 64-bit register made of two words.
 Operand build_pair(const Builder *builder, Type type, Operand low, Operand high);
 Operand build_zero(Type type);

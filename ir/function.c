@@ -153,3 +153,11 @@ Block **ir_next_edge(const Block *block, Block *const *edge) {
 bool ir_ends_thread(const Block *block) {
     return !ir_next_edge(block, NULL) || (ir_terminator(block) && !block->taken && !block->table);
 }
+
+bool ir_function_has(const Function *function, bool (*test)(const Instr *instr)) {
+    FOR_EACH_BLOCK (block, function)
+        FOR_EACH_INSTR (instr, block)
+            if (test(instr))
+                return true;
+    return false;
+}

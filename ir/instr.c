@@ -81,6 +81,7 @@ void ir_take_origin(Instr *instr, const Instr *origin) {
     instr->offset = origin->offset;
     instr->ordinal = origin->ordinal;
     instr->version = origin->version;
+    instr->strand = origin->strand;
 }
 
 void ir_insert(Block *block, Instr *before, Instr *instr) {

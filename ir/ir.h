@@ -105,6 +105,7 @@ typedef struct Instr {
     uint8_t opcode;   // the mnemonic's, or OP_OPAQUE where the operands make it so
     uint8_t flags;    // InstrFlag
     uint8_t version;  // the one of Function.versions that it runs in, from 1; else 0
+    uint8_t strand;   // where a thread does the work of several, which of them, from 1; else 0
 } Instr;
 
 struct Block {
@@ -193,6 +194,7 @@ Function *ir_function_new(Module *module);
 Function *ir_function_copy(const Function *function);
 void ir_function_free(Function *function);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Function, ir_function_free)
+bool ir_function_has(const Function *function, bool (*test)(const Instr *instr));
 // The most threads that a block may have by the kernel's header; 0 if it does not say.
 unsigned ir_max_threads(const Function *function);
 

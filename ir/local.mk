@@ -2,6 +2,7 @@ librewriter_la_SOURCES += \
 	ir/analysis/affine.c ir/analysis/affine.h \
 	ir/analysis/alias.c ir/analysis/alias.h \
 	ir/analysis/analyses.c ir/analysis/analyses.h \
+	ir/analysis/cells.c ir/analysis/cells.h \
 	ir/analysis/cfg.c ir/analysis/cfg.h \
 	ir/analysis/computations.c ir/analysis/computations.h \
 	ir/analysis/condition.c ir/analysis/condition.h \
@@ -60,6 +61,7 @@ librewriter_la_SOURCES += \
 	ir/transform/settle.c ir/transform/settle.h \
 	ir/transform/simplify.c ir/transform/simplify.h \
 	ir/transform/slice.c ir/transform/slice.h \
+	ir/transform/strands.c ir/transform/strands.h \
 	ir/transform/substitute.c ir/transform/substitute.h \
 	ir/transform/warp.c ir/transform/warp.h \
 	ir/verify.c ir/verify.h

@@ -1,4 +1,5 @@
 librewriter_la_SOURCES += \
+	passes/cache_tables.c \
 	passes/clone_flags.c \
 	passes/cost/cost.c passes/cost/cost.h \
 	passes/cost/counts.c passes/cost/counts.h \
@@ -29,9 +30,11 @@ librewriter_la_SOURCES += \
 	passes/hoist_loads.c \
 	passes/if_convert.c \
 	passes/merge_accesses.c \
+	passes/merge_blocks.c \
 	passes/merge_slow_paths.c \
 	passes/passes.def \
 	passes/prefetch.c \
+	passes/promote.c \
 	passes/registers.c \
 	passes/selp_to_guard.c \
 	passes/skip_rare.c \

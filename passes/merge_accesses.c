@@ -67,24 +67,20 @@ static Access *add_access(PassContext *context, Job *job, const Node *node, Inst
     return access;
 }
 
-static const Operand *datum_of(const Instr *instr) {
-    return &instr->operands[instr->opcode == OP_ST];
-}
-
 static bool is_plain_byte(const Instr *instr) {
     const Mnemonic *mnemonic = instr->mnemonic;
     return access_bytes(instr) == 1 && !ir_is_guarded(instr) && !instr->flags &&
            !(mnemonic->modifiers & ~MOD_NC) &&
            !(instr->effects & ~(EFFECT_READS | EFFECT_WRITES)) &&
            g_str_has_suffix(mnemonic->text, type_name(mnemonic->type)) &&
-           instr->operand_count == 2 && datum_of(instr)->form == FORM_PLAIN &&
-           datum_of(instr)->kind == OPERAND_REGISTER;
+           instr->operand_count == 2 && access_datum(instr)->form == FORM_PLAIN &&
+           access_datum(instr)->kind == OPERAND_REGISTER;
 }
 
 static bool are_alike(const Function *function, const Access *a, const Access *b) {
     return a->leader == b->leader && a->instr->mnemonic == b->instr->mnemonic &&
-           type_bits(ir_register(function, datum_of(a->instr)->reg)->type) ==
-               type_bits(ir_register(function, datum_of(b->instr)->reg)->type);
+           type_bits(ir_register(function, access_datum(a->instr)->reg)->type) ==
+               type_bits(ir_register(function, access_datum(b->instr)->reg)->type);
 }
 
 static bool is_aligned(PassContext *context, const Access *access) {
@@ -171,7 +167,7 @@ static void merge(Function *function, const Word *word) {
     Operand operands[LANES + 1], *data = operands + stores;
     operands[stores ? 0 : LANES] = *ir_address(low);
     for (unsigned lane = 0; lane < LANES; lane++) {
-        Type type = ir_register(function, datum_of(word->lanes[lane]->instr)->reg)->type;
+        Type type = ir_register(function, access_datum(word->lanes[lane]->instr)->reg)->type;
         data[lane] = operand_register(ir_register_new(function, type_of_bits(type_bits(type))));
         data[lane].form = FORM_VECTOR;
         data[lane].slot = stores;
@@ -185,7 +181,7 @@ static void merge(Function *function, const Word *word) {
     for (unsigned lane = 0; lane < LANES; lane++) {
         Instr *byte = word->lanes[lane]->instr;
         Builder builder = build_before(function, byte);
-        RegId own = datum_of(byte)->reg;
+        RegId own = access_datum(byte)->reg;
         build_move(&builder, stores ? data[lane].reg : own,
                    operand_register(stores ? own : data[lane].reg));
         ir_remove(byte);

@@ -20,10 +20,6 @@ typedef struct {
     int64_t distance;
 } Prefetches;
 
-static Operand read_special(const Builder *builder, const char *name) {
-    return build_copy(builder, TYPE_B32, (Operand){.kind = OPERAND_NAME, .text = name});
-}
-
 // Modulo 2^32, which costs at most some prefetches.
 static Operand build_later_threads(const Builder *builder) {
     static const char *const names[][3] = {{"%nctaid.z", "%ctaid.z", "%ntid.z"},
@@ -31,13 +27,13 @@ static Operand build_later_threads(const Builder *builder) {
                                            {"%nctaid.x", "%ctaid.x", "%ntid.x"}};
     Operand blocks = operand_integer(0), threads = operand_integer(1);
     for (size_t axis = 0; axis < G_N_ELEMENTS(names); axis++) {
-        Operand count = read_special(builder, names[axis][0]);
+        Operand count = build_special(builder, names[axis][0]);
         Operand later = BUILD_RESULT(
             builder, TYPE_B32, "add.s32", count,
-            BUILD_RESULT(builder, TYPE_B32, "not.b32", read_special(builder, names[axis][1])));
+            BUILD_RESULT(builder, TYPE_B32, "not.b32", build_special(builder, names[axis][1])));
         blocks = BUILD_RESULT(builder, TYPE_B32, "mad.lo.s32", count, blocks, later);
         threads = BUILD_RESULT(builder, TYPE_B32, "mul.lo.s32",
-                               read_special(builder, names[axis][2]), threads);
+                               build_special(builder, names[axis][2]), threads);
     }
     return BUILD_RESULT(builder, TYPE_B32, "mul.lo.s32", blocks, threads);
 }

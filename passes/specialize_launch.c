@@ -8,7 +8,6 @@
 // Only a plan can give the facts. They are tested at each launch, so wrong ones cost only time.
 // A loop whose trips they bound is unrolled whole, if that takes at most `unroll` instructions.
 #include "ir/arena.h"
-#include "ir/features.h"
 #include "ir/transform/cleanup.h"
 #include "ir/transform/division.h"
 #include "ir/transform/settle.h"
@@ -98,31 +97,15 @@ static LaunchVersion testable_part(const Function *kernel, const LaunchVersion *
     return part;
 }
 
-static bool has_fragile_code(const Function *function) {
-    FOR_EACH_BLOCK (block, function)
-        FOR_EACH_INSTR (instr, block)
-            if (ir_is_fragile(instr))
-                return true;
-    return false;
-}
-
-static Reason check_kernel(const PassContext *context, const Region *kernel) {
-    if (!feature_is_available(context->function->module, FEATURE_GRID_DEPTH))
-        return REASON_OLD_PTX;
-    // Only the machine code can show that a stretch has fared alike in code that is so different.
-    if (context->options->unvetted && has_fragile_code(context->function))
-        return REASON_CONTRACTION;
-    return cloner_legality(kernel, ACROSS_BLOCK);
-}
-
 static void run(PassContext *context) {
     const Plan *plan = context->plan;
     Function *function = context->function;
     Instr site;
     if (!plan->versions->len || !pass_whole_function(context, &site))
         return;
+    const Cfg *cfg = analyses_cfg(&context->analyses);
     Job job = {.analyses = &context->analyses,
-               .kernel = region_of_kernel(analyses_cfg(&context->analyses), &context->arena),
+               .kernel = region_of_kernel(cfg, cfg->nodes, &context->arena),
                .count = MIN(plan->versions->len, MOST_VERSIONS),
                .fails = plan->versions_fail};
     LaunchVersion *versions = ARENA_NEW(function->arena, LaunchVersion, job.count);
@@ -133,7 +116,7 @@ static void run(PassContext *context) {
     }
     job.versions = versions;
     Candidate candidate = pass_candidate(context, &site, DEFAULT_UNROLL, 0);
-    candidate.legality = check_kernel(context, &job.kernel);
+    candidate.legality = pass_check_kernel_copies(context, &job.kernel);
     candidate.is_implied = true;
     candidate.growth = context->census.size * job.count;
     // Later passes keep their whole allowance, however large the kernel is.

@@ -120,17 +120,26 @@ static Space space_of(const Instr *access, const Symbol *variable) {
     return space == SPACE_GENERIC && variable ? variable->space : space;
 }
 
-bool aliases_may_write(const Aliases *aliases, const Instr *writer, const Instr *load) {
-    if (writer->effects & EFFECT_OPAQUE)
-        return true;
-    if (!(writer->effects & EFFECT_WRITES) || access_is_read_only(load))
+bool access_may_take_lock(const Instr *instr) {
+    const Operand *result = ir_next_register(instr, NULL, true);
+    return instr->opcode == OP_ATOM && result && result->value->live;
+}
+
+bool aliases_may_meet(const Aliases *aliases, const Instr *a, const Instr *b) {
+    // Nothing orders the work of two blocks.
+    if (a->strand && b->strand && a->strand != b->strand)
         return false;
-    const Symbol *written = access_variable(aliases, writer),
-                 *read = access_variable(aliases, load);
-    Space written_space = space_of(writer, written), read_space = space_of(load, read);
-    if (written_space != read_space && written_space != SPACE_GENERIC &&
-        read_space != SPACE_GENERIC)
+    const Symbol *first = access_variable(aliases, a), *second = access_variable(aliases, b);
+    Space first_space = space_of(a, first), second_space = space_of(b, second);
+    if (first_space != second_space && first_space != SPACE_GENERIC &&
+        second_space != SPACE_GENERIC)
         return false;
     // All dynamic shared arrays start at the same place.
-    return !written || !read || written == read || (written->is_extern && read->is_extern);
+    return !first || !second || first == second || (first->is_extern && second->is_extern);
+}
+
+bool aliases_may_write(const Aliases *aliases, const Instr *writer, const Instr *load) {
+    return (writer->effects & EFFECT_OPAQUE) ||
+           ((writer->effects & EFFECT_WRITES) && !access_is_read_only(load) &&
+            aliases_may_meet(aliases, writer, load));
 }

@@ -17,5 +17,13 @@ bool access_waits(const Instr *instr);
 bool access_is_read_only(const Instr *load);
 // The variable that the address points into, or NULL.
 const Symbol *access_variable(const Aliases *aliases, const Instr *access);
+// The register or constant that a plain ld or st moves.
+static inline const Operand *access_datum(const Instr *instr) {
+    return &instr->operands[instr->opcode == OP_ST];
+}
+// Programs often take a lock with no fence after it, and compilers let that work.
+bool access_may_take_lock(const Instr *instr);
+// Whether two accesses may touch the same bytes, in an order that the program can rely on.
+bool aliases_may_meet(const Aliases *aliases, const Instr *a, const Instr *b);
 // Whether `writer`, run by any thread at any time, may change what `load` reads.
 bool aliases_may_write(const Aliases *aliases, const Instr *writer, const Instr *load);

@@ -1,6 +1,7 @@
 #include "ir/analysis/analyses.h"
 
 void analyses_drop(Analyses *analyses) {
+    g_clear_pointer(&analyses->foldable, foldable_free);
     for (Across across = 0; across < ACROSS_COUNT; across++)
         uniformity_free(analyses->uniformity[across]);
     waits_free(analyses->waits);
@@ -44,6 +45,12 @@ const Invariance *analyses_invariance(Analyses *analyses) {
     if (!analyses->invariance)
         analyses->invariance = invariance_new(analyses_values(analyses));
     return analyses->invariance;
+}
+
+const Foldable *analyses_foldable(Analyses *analyses) {
+    if (!analyses->foldable)
+        analyses->foldable = foldable_new(analyses_values(analyses));
+    return analyses->foldable;
 }
 
 const Waits *analyses_waits(Analyses *analyses) {

@@ -3,6 +3,7 @@
 
 #include "ir/analysis/affine.h"
 #include "ir/analysis/alias.h"
+#include "ir/analysis/foldable.h"
 #include "ir/analysis/invariance.h"
 #include "ir/analysis/ranges.h"
 #include "ir/analysis/uniformity.h"
@@ -15,6 +16,7 @@ typedef struct Analyses {
     Ranges *ranges;
     Aliases *aliases;
     Invariance *invariance;
+    Foldable *foldable;
     Waits *waits;
     Uniformity *uniformity[ACROSS_COUNT];
 } Analyses;
@@ -29,5 +31,6 @@ const Ranges *analyses_ranges(Analyses *analyses);
 AffineScope analyses_affine(Analyses *analyses); // the function's values, with their ranges
 const Aliases *analyses_aliases(Analyses *analyses);
 const Invariance *analyses_invariance(Analyses *analyses);
+const Foldable *analyses_foldable(Analyses *analyses);
 const Waits *analyses_waits(Analyses *analyses);
 const Uniformity *analyses_uniformity(Analyses *analyses, Across across);

@@ -146,7 +146,7 @@ Fence fence_raise(Analyses *analyses, bool will_be_vetted) {
     Function *function = analyses->function;
     if (!has_latitude(function))
         return (Fence){0};
-    g_autoptr(Foldable) foldable = foldable_new(analyses_values(analyses));
+    const Foldable *foldable = analyses_foldable(analyses);
     g_auto(Webs) webs = webs_find(analyses_cfg(analyses), foldable);
     bool is_uncheckable = has_uncheckable_sum(foldable, &webs);
     give_up_pins(function, &webs, will_be_vetted);

@@ -4,8 +4,7 @@ Operand veil_zero(Veil *veil) {
     if (veil->zero.kind == OPERAND_NONE) {
         Block *entry = veil->function->first;
         Builder builder = {veil->function, entry, entry->first, NULL};
-        Operand depth =
-            build_copy(&builder, TYPE_B32, (Operand){.kind = OPERAND_NAME, .text = "%nctaid.z"});
+        Operand depth = build_special(&builder, "%nctaid.z");
         veil->zero = BUILD_RESULT(&builder, TYPE_B32, "shr.u32", depth, operand_integer(31));
     }
     return veil->zero;

@@ -191,6 +191,11 @@ void cloner_dispatch(const Guard *guard, Block *block, Block *holds, Block *fail
              guard->is_uniform, holds, fails);
 }
 
+void cloner_dispatch_on_launch(const Builder *builder, Operand holds, Block *if_so,
+                               Block *otherwise) {
+    dispatch(builder, NULL, 0, holds, true, if_so, otherwise);
+}
+
 void cloner_version_kernel(Veil *veil, const Region *kernel, Guard *const *guards, unsigned count,
                            bool fails) {
     Function *function = veil->function;

@@ -93,7 +93,7 @@ void guard_add_launch(Guard *guard, const LaunchVersion *version) {
 static Operand read_quantity(const Builder *builder, const Quantity *quantity) {
     const char *name = quantity_register(quantity);
     if (name)
-        return build_copy(builder, TYPE_B32, (Operand){.kind = OPERAND_NAME, .text = name});
+        return build_special(builder, name);
     Operand symbol = {.kind = OPERAND_SYMBOL,
                       .symbol = quantity_symbol(quantity, builder->function)};
     const char *load =

@@ -287,12 +287,6 @@ static Reason require_disjoint(Lifter *lifter, const Instr *writer, const Instr 
     return LEGAL;
 }
 
-// Programs often take a lock with no fence after it, and compilers let that work.
-static bool may_take_lock(const Instr *instr) {
-    const Operand *result = ir_next_register(instr, NULL, true);
-    return instr->opcode == OP_ATOM && result && result->value->live;
-}
-
 // Whether the load may pass all that comes before it; `safe` may be NULL.
 static Reason check_obstacles(Lifter *lifter, const Instr *load, unsigned trip, Operand *safe) {
     unsigned position = GPOINTER_TO_UINT(g_hash_table_lookup(lifter->positions, load));
@@ -305,7 +299,7 @@ static Reason check_obstacles(Lifter *lifter, const Instr *load, unsigned trip, 
             break;
         if (is_fence(obstacle.instr) && !lifter->fence_check)
             return REASON_ORDERED;
-        if (may_take_lock(obstacle.instr) && !access_is_read_only(load))
+        if (access_may_take_lock(obstacle.instr) && !access_is_read_only(load))
             return REASON_ORDERED;
         crosses_fence |= is_fence(obstacle.instr);
         if (i >= MOST_WRITERS)

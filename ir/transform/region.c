@@ -124,12 +124,14 @@ bool region_of_nest(const Cfg *cfg, const Loop *loop, struct obstack *arena, Reg
     return is_workable(region);
 }
 
-Region region_of_kernel(const Cfg *cfg, struct obstack *arena) {
+Region region_of_kernel(const Cfg *cfg, const Node *entry, struct obstack *arena) {
     const Node **nodes = ARENA_NEW(arena, const Node *, cfg->count);
-    for (unsigned i = 0; i < cfg->count; i++)
-        nodes[i] = &cfg->nodes[i];
+    unsigned count = 0;
+    for (const Node *node = entry; node < cfg->nodes + cfg->count; node++)
+        if (cfg_dominates(entry, node))
+            nodes[count++] = node;
     return (Region){
-        .nodes = nodes, .count = cfg->count, .start = nodes[0]->block->first, .is_kernel = true};
+        .nodes = nodes, .count = count, .start = entry->block->first, .is_kernel = true};
 }
 
 Region region_of_steps(const Chain *chain, unsigned from, unsigned to) {

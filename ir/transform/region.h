@@ -22,7 +22,7 @@ typedef struct {
     const Loop *loop; // if it is a whole loop
     Block *join;      // of steps: where paths go on; NULL if the last block's own exits end it
     bool leaves;      // of steps: some path leaves early, and not for `join`
-    bool is_kernel;   // it is the whole function, of any size
+    bool is_kernel;   // it is the whole function or a version of it, of any size
 } Region;
 
 typedef struct {
@@ -35,8 +35,8 @@ Region region_of_steps(const Chain *chain, unsigned from, unsigned to);
 // The loop with all that nests in it; false if that is too large or holds a table of branches.
 // Its nodes are put in `arena`.
 bool region_of_nest(const Cfg *cfg, const Loop *loop, struct obstack *arena, Region *region);
-// Its nodes are put in `arena`.
-Region region_of_kernel(const Cfg *cfg, struct obstack *arena);
+// All that `entry` dominates: the kernel, or one of its versions. Its nodes are put in `arena`.
+Region region_of_kernel(const Cfg *cfg, const Node *entry, struct obstack *arena);
 // False unless the loop is innermost, small enough and no fallback.
 bool region_of_loop(const Loop *loop, Region *region);
 

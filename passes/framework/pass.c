@@ -223,6 +223,15 @@ Reason pass_check_register_budget(const PassContext *context) {
     return feature_is_available(function->module, FEATURE_MAXNREG) ? LEGAL : REASON_OLD_PTX;
 }
 
+Reason pass_check_kernel_copies(const PassContext *context, const Region *kernel) {
+    if (!feature_is_available(context->function->module, FEATURE_GRID_DEPTH))
+        return REASON_OLD_PTX;
+    // Only the machine code can show that a stretch has fared alike in code that is so different.
+    if (context->options->unvetted && ir_function_has(context->function, ir_is_fragile))
+        return REASON_CONTRACTION;
+    return cloner_legality(kernel, ACROSS_BLOCK);
+}
+
 bool pass_wants_only_gains(const PassContext *context) {
     return context->options->terse && context->plan->elsewhere != ELSEWHERE_FORCE &&
            !g_hash_table_size(context->planned);

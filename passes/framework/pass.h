@@ -22,7 +22,7 @@ typedef struct {
     unsigned effects;
     bool reports; // it calls printf or assert
     bool calls;   // anything else
-    bool multiplies, has_rare_block, has_slow_path;
+    bool multiplies, has_rare_block, has_slow_path, reads_constants;
 } Census;
 
 struct PassContext {
@@ -83,6 +83,9 @@ unsigned pass_most_registers(const PassContext *context);
 
 // Why the kernel cannot be given a .maxnreg, or LEGAL.
 Reason pass_check_register_budget(const PassContext *context);
+
+// Why the kernel, or a version of it, cannot be copied whole, or LEGAL.
+Reason pass_check_kernel_copies(const PassContext *context, const Region *kernel);
 
 // Whether a site that is not promising is of no interest to anybody.
 bool pass_wants_only_gains(const PassContext *context);

@@ -3,24 +3,16 @@
 #include "ir/print.h"
 #include "runtime/tune/integer_sums.h"
 
-static bool function_has(const Function *function, bool (*test)(const Instr *instr)) {
-    FOR_EACH_BLOCK (block, function)
-        FOR_EACH_INSTR (instr, block)
-            if (test(instr))
-                return true;
-    return false;
-}
-
 static bool is_call(const Instr *instr) {
     return instr->opcode == OP_CALL;
 }
 
 bool runnable_has(const Function *kernel, bool (*test)(const Instr *instr)) {
-    if (function_has(kernel, is_call))
+    if (ir_function_has(kernel, is_call))
         FOR_EACH_IN (Function, function, kernel->module->functions)
-            if (!function->is_kernel && function_has(function, test))
+            if (!function->is_kernel && ir_function_has(function, test))
                 return true;
-    return function_has(kernel, test);
+    return ir_function_has(kernel, test);
 }
 
 static bool calls_through_pointer(const Instr *instr) {
@@ -49,7 +41,7 @@ GBytes *runnable_build(const Ptxas *ptxas, const Function *version, bool integer
         bool is_subject = function->text.begin == version->text.begin;
         const Function *source = is_subject ? version : function;
         bool sums = integer_sums && (is_subject || !function->is_kernel) &&
-                    function_has(source, is_float_sum);
+                    ir_function_has(source, is_float_sum);
         if (!sums && source == function)
             continue;
         g_ptr_array_add(copies, ir_function_copy(source));
