@@ -66,8 +66,7 @@ static RegId recompute(Function *function, Slice *slice, const Value *value) {
 static Operand hide(PassContext *context, Job *job, Operand word) {
     const Builder *builder = slice_builder(job->slice);
     if (job->lane.kind == OPERAND_NONE) {
-        job->lane =
-            build_special(builder, "%laneid");
+        job->lane = build_special(builder, "%laneid");
         job->lanes = warp_lanes(builder, !warp_check_whole(&context->analyses, job->place));
     }
     return warp_shuffle(builder, word, job->lane, job->lanes);
@@ -78,9 +77,8 @@ static Operand hide(PassContext *context, Job *job, Operand word) {
 static Operand hide_double(PassContext *context, Job *job, uint64_t bits) {
     const Builder *builder = slice_builder(job->slice);
     if (job->one.kind == OPERAND_NONE)
-        job->one = BUILD_RESULT(
-            builder, TYPE_B32, "popc.b32",
-            build_special(builder, "%lanemask_eq"));
+        job->one =
+            BUILD_RESULT(builder, TYPE_B32, "popc.b32", build_special(builder, "%lanemask_eq"));
     Operand halves[2];
     for (int i = 0; i < 2; i++)
         halves[i] = hide(context, job,

@@ -71,5 +71,6 @@ const Pass pass_merge_blocks = {
     .summary = "has one block do the work of several, so that their loads go out together",
     .parameters = {{"blocks", CHOICES(2, DEFAULT_BLOCKS, 8)}, {"least", OPTIONS(0, SEVERAL_WAVES)}},
     .run = run,
+    .prepares_for = &pass_hoist_loads,
     .follows = true,
 };

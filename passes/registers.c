@@ -7,6 +7,9 @@
 
 enum { LIMIT };
 enum { ROOM_FOR_LOADS = 64 };
+enum {
+    ROOM_FOR_CELLS = 40
+}; // it leaves three quarters of the warps, and the rest are seldom missed
 
 static void rewrite(Function *function, void *limit) {
     function->added_max_registers = *(unsigned *)limit;
@@ -27,6 +30,8 @@ static unsigned wanted_budget(const PassContext *context) {
     // Only measuring may overrule the author, or show what a budget costs beside a call.
     if (context->function->bounds.min_blocks || context->census.reports)
         return 0;
+    if (context->options->caution == 1 && pass_has_applied(context, &pass_promote))
+        return ROOM_FOR_CELLS;
     if ((context->outcome->forecast.strides && pass_has_applied(context, &pass_unroll)) ||
         (context->options->caution && pass_has_applied(context, NULL)))
         return AS_BEFORE;

@@ -136,4 +136,5 @@ const Pass pass_unroll = {
     .summary = "unrolls branchy loops, so that the loads of several trips can go out together",
     .parameters = {{"trips", CHOICES(2, 4, 8, 16, 32)}, {"peel", OPTIONS(0, 2)}},
     .run = run,
+    .prepares_for = &pass_hoist_loads,
 };

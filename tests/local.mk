@@ -2,7 +2,7 @@ EXTRA_DIST += tests/differential/fusion.sh tests/differential/gpu.sh tests/mutat
 	tests/exposure.cu tests/passes tests/ptx \
 	tests/generator/collectives.rules tests/generator/copies.rules tests/generator/floats.rules \
 	tests/generator/flow.rules tests/generator/kernel.rules tests/generator/loops.rules \
-	tests/generator/launches.rules \
+	tests/generator/cells.rules tests/generator/launches.rules \
 	tests/generator/memory.rules tests/generator/values.rules tests/generator/waits.rules
 
 # tests/fuzz/run builds it, with clang.

@@ -5,6 +5,7 @@
 //     // expect: applied            or the reason's code, or "nothing": then it must not change
 //     // has: PATTERN               in the output, where each run of white space is one space
 //     // lacks: PATTERN
+//     // blocks: N                  in the launch that compares results (1)
 //     // not run: WHY               otherwise no rewrite of it may change its results
 //     // ptxas says: R S, R S       registers and spilled bytes, before and after
 //
@@ -128,11 +129,12 @@ static void check_patterns(const Case *test, const char *output) {
     }
 }
 
-static void check_results(const Function *kernel, const Outcome *outcome) {
+static void check_results(const Case *test, const Outcome *outcome) {
+    const char *blocks = first_field(test, "blocks");
     g_autoptr(Trial) trial = standard_trial();
-    trial->grid[0] = 1;
+    trial->grid[0] = blocks ? (unsigned)strtoul(blocks, NULL, 10) : 1;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Subject) subject = subject_new(kernel, trial, &error);
+    g_autoptr(Subject) subject = subject_new(test->function, trial, &error);
     assert_string_equal(error ? error->message : "", "");
     assert_false(g_bytes_equal(subject->expected->buffers->pdata[1], trial->buffers[1]));
     g_autofree char *text = outcome->rewritten ? module_text_with(outcome->rewritten) : NULL;
@@ -158,7 +160,7 @@ static void meets_its_expectations(void **state) {
     check_verdict(first_field(test, "expect"), outcome, output->str);
     check_patterns(test, output->str);
     if (!first_field(test, "not run"))
-        check_results(test->function, outcome);
+        check_results(test, outcome);
 }
 
 static bool some_case(const char *expectation, const char *pass) {

@@ -31,8 +31,8 @@ static bool has_wide_address(const Function *function, const Instr *access) {
 }
 
 static bool add_access(Analyses *analyses, const Loop *loop, Cells *cells, Instr *instr) {
-    if (instr->mnemonic->space != SPACE_GLOBAL || !access_bytes(instr) || !has_wide_address(analyses->function, instr) ||
-        cells->access_count == MOST_CELL_ACCESSES)
+    if (instr->mnemonic->space != SPACE_GLOBAL || !access_bytes(instr) ||
+        !has_wide_address(analyses->function, instr) || cells->access_count == MOST_CELL_ACCESSES)
         return false;
     CellAccess access = {.instr = instr};
     bool moves = !is_invariant(analyses_invariance(analyses), ir_address(instr), loop);
@@ -121,7 +121,8 @@ bool cells_find(Analyses *analyses, const Loop *loop, Cells *cells) {
         return false;
     FOR_EACH_IN (Node, node, loop->nodes)
         FOR_EACH_INSTR (instr, node->block)
-            if (ir_ends_thread(node->block) || (may_touch_global_memory(instr) && !add_access(analyses, loop, cells, instr)))
+            if (ir_ends_thread(node->block) ||
+                (may_touch_global_memory(instr) && !add_access(analyses, loop, cells, instr)))
                 return false;
     unsigned words = 0;
     for (const CellAccess *access = cells->accesses;

@@ -36,7 +36,8 @@ typedef struct {
     unsigned access_count, cell_count, extent_count;
 } Cells;
 
-// For an innermost loop. False if it has no cell, an access that cannot be compared with one, or a way out that is no edge.
+// For an innermost loop. False if it has no cell, an access that cannot be compared with one, or a
+// way out that is no edge.
 bool cells_find(Analyses *analyses, const Loop *loop, Cells *cells);
 // Whether a cell of either would go stale, or hide its value, if the two overlapped.
 bool cells_must_be_apart(Analyses *analyses, const Extent *a, const Extent *b);

@@ -159,7 +159,9 @@ void guard_build_launch(Guard *guard, Block *block, Operand zero, bool fails) {
         wrong = i ? APPLY("or", TYPE_B32, wrong, word) : word;
     }
     guard->holds =
-        BUILD_RESULT(builder, TYPE_PRED, fails ? "setp.lt.u32" : "setp.le.u32", wrong, zero);
+        guard->facts->len
+            ? BUILD_RESULT(builder, TYPE_PRED, fails ? "setp.lt.u32" : "setp.le.u32", wrong, zero)
+            : operand_integer(!fails);
     guard->is_uniform = true;
 }
 

@@ -34,6 +34,13 @@ void plan_set_versions(Plan *plan, const Plan *from) {
     plan->versions_fail = from->versions_fail;
 }
 
+bool plan_has_fallback(const Plan *plan) {
+    for (unsigned i = 0; i < plan->versions->len; i++)
+        if (!plan_version(plan, i)->count)
+            return false;
+    return plan->versions->len;
+}
+
 bool plan_uses(const Plan *plan, const Pass *pass) {
     const GArray *steps = plan->steps;
     for (unsigned i = 0; i < steps->len; i++)

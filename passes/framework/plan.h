@@ -22,6 +22,7 @@ typedef struct Pass {
     const char *summary;
     Parameter parameters[MAX_PARAMETERS];
     void (*run)(PassContext *context);
+    const struct Pass *prepares_for; // it seldom pays without that one; may be NULL
     double overrated; // the share of the time by which the estimator is known to flatter it
     bool follows;     // it steers ptxas after the other passes, in ways that no estimate shows
 } Pass;
@@ -73,6 +74,8 @@ void plan_set_versions(Plan *plan, const Plan *from);
 static inline LaunchVersion *plan_version(const Plan *plan, unsigned index) {
     return &g_array_index(plan->versions, LaunchVersion, index);
 }
+// Whether a launch could fail the tests of its versions. One with no facts takes all launches.
+bool plan_has_fallback(const Plan *plan);
 // Whether a step names that pass, or any if it is NULL.
 bool plan_uses(const Plan *plan, const Pass *pass);
 // Whether the argument goes without saying, in files and reports.

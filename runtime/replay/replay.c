@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/replay/replay_state.h"
+#include "runtime/replay/statistics.h"
 
 enum { UPLOAD_BYTES = 32 << 20 };
 // A launch that takes this long fills the caches itself.
@@ -143,6 +144,7 @@ static bool keep_results(Replay *replay, GError **error) {
 }
 
 static void forget_original(Replay *replay) {
+    replay->recent_microseconds = 0;
     g_clear_pointer(&replay->latest, version_free);
     g_clear_pointer(&replay->original, version_free);
     free_allocations(replay, replay->results);
@@ -279,16 +281,19 @@ static bool queue_sample(Replay *replay, const Version *version, unsigned stopwa
 // Chance decides which goes first in a round. Caches fall into rhythms of their own, and any fixed
 // order can fall in step with one, which has been worth 1.5%.
 static bool time_rounds(Replay *replay, const Version *versions[2], GArray *times[2],
-                        unsigned rounds, bool cold, GError **error) {
-    bool order[GPU_STOPWATCHES];
-    for (unsigned i = 0; i < 2 * rounds; i++) {
-        order[i] = i % 2 ? !order[i - 1] : g_random_boolean();
-        if (!queue_sample(replay, versions[order[i]], i, cold, error))
+                        unsigned rounds, const Rounds *wanted, GError **error) {
+    bool order[GPU_STOPWATCHES], alone = wanted->alone && replay->recent_microseconds > 0;
+    unsigned samples = alone ? rounds : 2 * rounds;
+    for (unsigned i = 0; i < samples; i++) {
+        order[i] = alone || (i % 2 ? !order[i - 1] : g_random_boolean());
+        if (!queue_sample(replay, versions[order[i]], i, wanted->cold, error))
             return false;
+        if (alone)
+            g_array_append_val(times[0], replay->recent_microseconds);
     }
-    if (!gpu_wait(replay->gpu, 4 * rounds, error))
+    if (!gpu_wait(replay->gpu, 2 * samples, error))
         return false;
-    for (unsigned i = 0; i < 2 * rounds; i++) {
+    for (unsigned i = 0; i < samples; i++) {
         double microseconds = 0;
         if (!gpu_read_stopwatch(replay->gpu, i, &microseconds, error))
             return false;
@@ -310,11 +315,12 @@ bool replay_time(Replay *replay, GBytes *cubin, const Rounds *wanted, GArray *or
     gint64 begin = g_get_monotonic_time();
     for (unsigned done = 0, goal = wanted->least; done < goal;) {
         unsigned rounds = MIN(goal - done, GPU_STOPWATCHES / 2);
-        if (!time_rounds(replay, versions, both, rounds, wanted->cold, error))
+        if (!time_rounds(replay, versions, both, rounds, wanted, error))
             return false;
         done += rounds;
         double spent = (double)(g_get_monotonic_time() - begin + 1) / G_USEC_PER_SEC;
         goal = (unsigned)CLAMP(done * wanted->seconds / spent, wanted->least, wanted->most);
     }
+    replay->recent_microseconds = statistics_median(original_times);
     return true;
 }

@@ -34,6 +34,7 @@ typedef struct {
     unsigned least, most;
     double seconds; // rounds are added while they fit in this
     bool cold;      // empty L2 before each timed launch
+    bool alone;     // the original is not run: its latest time stands for it
 } Rounds;
 
 // Times the original and `cubin` in turns. Appends a double to each array a round: microseconds.

@@ -36,6 +36,7 @@ struct Replay {
     Version *original;
     Version *latest; // stays loaded between its comparison and its timing; may be NULL
     double microseconds;
+    double recent_microseconds; // of the original, when it was last timed; 0 before that
 };
 
 static inline Region *region_at(const Replay *replay, unsigned index) {

@@ -18,7 +18,7 @@ static double sort_for_median(GArray *values) {
            2;
 }
 
-static double median(const GArray *values) {
+double statistics_median(const GArray *values) {
     g_autoptr(GArray) copy = g_array_copy((GArray *)values);
     return sort_for_median(copy);
 }
@@ -45,8 +45,8 @@ Timing statistics_summarise(const GArray *original_times, const GArray *times) {
     }
     double speedup = sort_for_median(ratios);
     unsigned rank = interval_rank(rounds);
-    return (Timing){.original = median(original_times),
-                    .candidate = median(times),
+    return (Timing){.original = statistics_median(original_times),
+                    .candidate = statistics_median(times),
                     .speedup = speedup,
                     .low = rank ? g_array_index(ratios, double, rank - 1) : 0,
                     .high = rank ? g_array_index(ratios, double, rounds - rank) : INFINITY,

@@ -17,6 +17,7 @@ typedef struct {
     unsigned rounds;
 } Timing;
 
+double statistics_median(const GArray *values); // of double
 // Two arrays of double, a round each; there is at least one round.
 Timing statistics_summarise(const GArray *original_times, const GArray *times);
 Speed statistics_verdict(const Timing *timing);

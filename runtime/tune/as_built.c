@@ -90,7 +90,8 @@ static bool confirm(const Tuner *tuner, Candidate *candidate, GError **error) {
     FOR_EACH_IN (char, warning, rewrite->warnings)
         tuner_report(tuner, candidate->applied, warning);
     g_autoptr(GBytes) cubin = cubin_of(tuner, rewrite, false, error);
-    if (!cubin || (candidate->applied->versions->len && !fallback_holds(tuner, candidate, cubin)))
+    if (!cubin ||
+        (plan_has_fallback(candidate->applied) && !fallback_holds(tuner, candidate, cubin)))
         return false;
     g_autoptr(GBytes) compared = referee_wants_sums(tuner->referee)
                                      ? cubin_of(tuner, rewrite, true, error)

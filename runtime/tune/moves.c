@@ -34,9 +34,11 @@ static Candidate *propose_child(Search *search, const Candidate *parent, const P
     return child;
 }
 
-// One that took too many registers may be as good as any.
+// One that took too many registers, or is yet to be timed, may be as good as any.
 static double hope(const Candidate *parent) {
-    return parent->state == CANDIDATE_OVERSIZED ? 1 : rank(parent);
+    return parent->state == CANDIDATE_OVERSIZED || parent->state == CANDIDATE_UNTRIED
+               ? 1
+               : rank(parent);
 }
 
 static Plan *propose_lesser(Search *search, const Candidate *parent, const Pass *moved) {
@@ -56,7 +58,7 @@ double rank(const Candidate *candidate) {
         return 0;
     const Speedups *speedups = &candidate->speedups;
     double shortfall = speedups->worst / MIN(speedups->mean, SEARCH_LEAST_SPEEDUP);
-    return speedups->mean * pow(MIN(shortfall, 1), SLOWDOWN_EXPONENT) *
+    return speedups->mean * (shortfall < 1 ? pow(shortfall, SLOWDOWN_EXPONENT) : 1) *
            (slows_fallback(candidate) ? SLOW_FALLBACK : 1);
 }
 
@@ -66,10 +68,14 @@ static int by_rank(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
+bool is_contender(const Candidate *candidate) {
+    return candidate->state == CANDIDATE_MEASURED && !candidate->plan->versions_fail;
+}
+
 GPtrArray *ranked(const Search *search) {
     GPtrArray *list = g_ptr_array_new();
     FOR_EACH_IN (Candidate, candidate, search->candidates)
-        if (candidate->state == CANDIDATE_MEASURED && !candidate->plan->versions_fail)
+        if (is_contender(candidate))
             g_ptr_array_add(list, candidate);
     g_ptr_array_sort(list, by_rank);
     return list;
@@ -110,6 +116,20 @@ static void switch_off(Plan *plan, const Pass *pass) {
     plan_add(plan, (Step){.pass = pass, .site = EVERY_SITE, .skip = true});
 }
 
+// The sites that a pass makes for its follower are not known yet. The follower gets a wide choice.
+static void add_follower(Plan *plan, const Pass *pass) {
+    const Pass *follower = pass->prepares_for;
+    if (!follower)
+        return;
+    Step step = {.pass = follower, .site = EVERY_SITE};
+    for (unsigned p = 0; p < pass_parameter_count(follower); p++) {
+        const Parameter *parameter = &follower->parameters[p];
+        step.arguments[p] =
+            parameter->choices[parameter->is_optional ? 0 : parameter->choice_count - 1];
+    }
+    plan_add(plan, step);
+}
+
 // Applies `pass` where `source` does, or else wherever it is offered there. Unless `parameter` is
 // WHOLE_STEP, that argument becomes `value`.
 static void copy_steps(Plan *plan, const Candidate *source, const Pass *pass, int parameter,
@@ -123,6 +143,8 @@ static void copy_steps(Plan *plan, const Candidate *source, const Pass *pass, in
             step.arguments[parameter] = value;
         plan_add(plan, step);
     }
+    if (!in_use)
+        add_follower(plan, pass);
 }
 
 // Each other value of one argument at a time: at `only`, or if that is NULL throughout the pass.
@@ -152,6 +174,7 @@ static void propose_pass_moves(Search *search, const Candidate *parent, const Pa
             if (offer->step.pass == pass)
                 plan_add(everywhere, offer->step);
         }
+        add_follower(everywhere, pass);
     }
     if (is_offered(parent, pass))
         propose_arguments(search, parent, pass, NULL);
@@ -206,10 +229,12 @@ void propose_without_facts(Search *search, const Candidate *candidate) {
     }
 }
 
-void propose_budgets(Search *search, const Candidate *parent) {
-    if (search->setup.budget && parent->moved != search->setup.budget &&
-        g_hash_table_add(search->budgeted, (void *)parent))
-        propose_pass_moves(search, parent, search->setup.budget, hope(parent));
+bool propose_budgets(Search *search, const Candidate *parent) {
+    const Pass *budget = search->setup.budget;
+    if (!budget || parent->moved == budget || !g_hash_table_add(search->budgeted, (void *)parent))
+        return false;
+    propose_pass_moves(search, parent, budget, hope(parent));
+    return true;
 }
 
 // The best of `parent`'s children that moved `pass` and were built; may be NULL.

@@ -21,7 +21,9 @@ typedef struct {
 bool slows_fallback(const Candidate *candidate);
 // The speed-up, marked down if a launch is slowed; 0 if there is none.
 double rank(const Candidate *candidate);
-// Those that have machine code of their own, best first.
+// Whether it has been timed, with machine code of its own.
+bool is_contender(const Candidate *candidate);
+// Those, best first.
 GPtrArray *ranked(const Search *search);
 // Takes note of the offers of a candidate that has come back.
 void learn_from(Search *search, Candidate *candidate);
@@ -35,8 +37,8 @@ void propose_all_passes(Search *search, const Candidate *parent, double promise)
 void propose_site_moves(Search *search, const Candidate *parent);
 // Its steps for its first version, in the kernel as it is.
 void propose_without_facts(Search *search, const Candidate *candidate);
-// Unless they have been tried for it.
-void propose_budgets(Search *search, const Candidate *parent);
+// False if they have been tried for it.
+bool propose_budgets(Search *search, const Candidate *parent);
 // Each pass at its best with each other pass, even if both lose alone.
 void propose_pairs(Search *search, const Candidate *original);
 // The moves from `parent` that gained, best first and one more at a time, if more have than

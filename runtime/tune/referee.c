@@ -12,6 +12,8 @@ static const Rounds fine = {.least = 7, .most = 101, .seconds = 0.025};
 // interval.
 #define LONG_LAUNCH_SECONDS 0.005
 enum { ROUNDS_OF_LONG_LAUNCH = 3 };
+#define STEADY_LAUNCH_SECONDS 0.0002
+enum { RACES_A_PAIR = 16 };
 // A candidate hangs if it takes this long, and this many times the original's time.
 #define LEAST_TIMEOUT 1.0
 #define TIMEOUT_FACTOR 100.0
@@ -24,7 +26,8 @@ typedef struct {
     double share;   // of the kernel's time
     double seconds; // of one run
     double leader;  // the speed-up of the best version so far
-    Proof proof;    // never PROOF_INTEGER_SUMS, which is for all launches or none
+    unsigned races;
+    Proof proof; // never PROOF_INTEGER_SUMS, which is for all launches or none
 } Heat;
 
 struct Referee {
@@ -222,17 +225,22 @@ bool referee_compare(Referee *referee, GBytes *cubin, GError **error) {
 
 // Timing
 
+// The clocks drift slowly, so a launch that is slow enough to matter is seldom timed in pairs.
+static bool time_roughly(const Referee *referee, Heat *heat, GBytes *cubin, Timing *timing,
+                         GError **error) {
+    Rounds rounds = rough;
+    rounds.alone = heat->seconds >= STEADY_LAUNCH_SECONDS && heat->races++ % RACES_A_PAIR > 1;
+    return time_heat(referee, heat, cubin, rounds, timing, error);
+}
+
 bool referee_race(Referee *referee, GBytes *cubin, Speedups *speedups, GError **error) {
-    if (!referee->summing && !is_long(referee->heats) &&
-        !compare_heat(referee, referee->heats, cubin, error))
-        return false;
     g_autofree double *each = g_new(double, referee->count);
     double covered = 0, time = 0, leader_time = 0, worst = INFINITY;
     unsigned done = 0;
     while (done < referee->count && leader_time >= time * (1 - LEEWAY - HOPE * (1 - covered))) {
-        const Heat *heat = &referee->heats[done];
+        Heat *heat = &referee->heats[done];
         Timing timing;
-        if (!time_heat(referee, heat, cubin, rough, &timing, error))
+        if (!time_roughly(referee, heat, cubin, &timing, error))
             return false;
         each[done++] = timing.speedup;
         covered += heat->share;
@@ -244,6 +252,10 @@ bool referee_race(Referee *referee, GBytes *cubin, Speedups *speedups, GError **
     double mean = referee->best * leader_time / time;
     *speedups = (Speedups){mean, 0, worst};
     if (done == referee->count && mean > referee->best && worst >= SEARCH_LEAST_SPEEDUP - LEEWAY) {
+        // The search builds on the leader, so that is the one that must be right.
+        if (!referee->summing && !is_long(referee->heats) &&
+            !compare_heat(referee, referee->heats, cubin, error))
+            return false;
         referee->best = mean;
         for (unsigned i = 0; i < done; i++)
             referee->heats[i].leader = each[i];
@@ -255,7 +267,7 @@ bool referee_glance(Referee *referee, GBytes *cubin, Speedups *speedups, GError 
     double worst = INFINITY;
     FOR_EACH_HEAT(heat, referee) {
         Timing timing;
-        if (!time_heat(referee, heat, cubin, rough, &timing, error))
+        if (!time_roughly(referee, heat, cubin, &timing, error))
             return false;
         worst = MIN(worst, timing.speedup);
     }

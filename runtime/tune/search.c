@@ -42,12 +42,19 @@ static double best_rank(const Search *search) {
 }
 
 static Candidate *best_candidate(const Search *search) {
-    g_autoptr(GPtrArray) list = ranked(search);
-    return list->len ? list->pdata[0] : NULL;
+    Candidate *best = NULL;
+    FOR_EACH_IN (Candidate, candidate, search->candidates)
+        if (is_contender(candidate) && (!best || rank(candidate) > rank(best)))
+            best = candidate;
+    return best;
+}
+
+static bool has_versions(const Candidate *candidate) {
+    return candidate->applied && candidate->applied->versions->len;
 }
 
 static bool has_facts(const Candidate *candidate) {
-    return candidate && candidate->applied && candidate->applied->versions->len;
+    return candidate && candidate->applied && plan_has_fallback(candidate->applied);
 }
 
 // Submits what has been proposed, and takes one back. NULL if none is out, or time is.
@@ -56,7 +63,7 @@ static Candidate *advance(Search *search) {
     for (; search->submitted < search->candidates->len; search->awaited++)
         judge->submit(search->candidates->pdata[search->submitted++], judge->data);
     Candidate *candidate = search->awaited ? judge->await(judge->data) : NULL;
-    search->awaited -= candidate != NULL;
+    search->awaited -= candidate && candidate->state != CANDIDATE_UNTRIED;
     if (candidate && !candidate->plan->versions_fail)
         learn_from(search, candidate);
     return candidate;
@@ -67,11 +74,12 @@ static bool is_idle(const Search *search) {
 }
 
 static void expand(Search *search, const Candidate *parent, double promise) {
-    if (parent->state < CANDIDATE_REPEATED || g_hash_table_contains(search->expanded, parent))
+    if (parent->state == CANDIDATE_REJECTED || parent->state == CANDIDATE_OVERSIZED ||
+        g_hash_table_contains(search->expanded, parent))
         return;
     g_hash_table_insert(search->expanded, (void *)parent, NULL);
     propose_all_passes(search, parent, promise);
-    if (parent->state == CANDIDATE_MEASURED)
+    if (parent->applied->steps->len)
         propose_site_moves(search, parent);
 }
 
@@ -94,8 +102,8 @@ static void transplant(Search *search) {
     g_autoptr(GPtrArray) list = ranked(search);
     const Candidate *bests[2] = {NULL, NULL};
     FOR_EACH_IN (Candidate, candidate, list)
-        if (!bests[has_facts(candidate)])
-            bests[has_facts(candidate)] = candidate;
+        if (!bests[has_versions(candidate)])
+            bests[has_versions(candidate)] = candidate;
     if (!bests[false] || !bests[true] || rank(bests[false]) < LEAST_GAIN + ROUGH_TIMING ||
         !g_hash_table_add(search->transplanted, (void *)bests[false]))
         return;
@@ -110,7 +118,8 @@ static void climb(Search *search) {
     for (unsigned i = 0, count = search->candidates->len; i < count; i++) {
         Candidate *parent = search->candidates->pdata[i];
         void *known = NULL;
-        if (!g_hash_table_lookup_extended(search->expanded, parent, NULL, &known))
+        if (parent->state == CANDIDATE_UNTRIED ||
+            !g_hash_table_lookup_extended(search->expanded, parent, NULL, &known))
             continue;
         expanded_rank = MAX(expanded_rank, rank(parent));
         g_hash_table_insert(
@@ -127,20 +136,13 @@ static void retry_budgets(Search *search) {
     double bar = best_rank(search) * PROMISING;
     unsigned retries = 0;
     FOR_EACH_IN (Candidate, candidate, list)
-        if (retries < BUDGET_RETRIES && rank(candidate) >= bar &&
-            candidate->moved != search->setup.budget &&
-            !g_hash_table_contains(search->budgeted, candidate)) {
-            propose_budgets(search, candidate);
-            retries++;
-        }
+        if (retries < BUDGET_RETRIES && rank(candidate) >= bar)
+            retries += propose_budgets(search, candidate);
     retries = 0;
     for (unsigned i = search->submitted; i-- > 0 && retries < BUDGET_RETRIES;) {
         const Candidate *candidate = search->candidates->pdata[i];
-        if (candidate->state == CANDIDATE_OVERSIZED && candidate->moved != search->setup.budget &&
-            !g_hash_table_contains(search->budgeted, candidate)) {
-            propose_budgets(search, candidate);
-            retries++;
-        }
+        if (candidate->state == CANDIDATE_OVERSIZED)
+            retries += propose_budgets(search, candidate);
     }
 }
 
@@ -168,20 +170,19 @@ static void propose_starts(Search *search) {
     for (unsigned set = 0; set <= (versions ? versions->len : 0); set++)
         for (unsigned start = 0; start < STARTS_OF_A_SET; start++) {
             bool is_likely = set <= 1 && start != START_FORCED;
-            Plan *plan =
-                propose(search, plan_new(policies[start]), is_likely ? FIRST_OF_ALL : 1)->plan;
+            Candidate *candidate =
+                propose(search, plan_new(policies[start]), is_likely ? FIRST_OF_ALL : 1);
+            candidate->is_previewed = is_likely;
             if (set)
-                plan_set_versions(plan, versions->pdata[set - 1]);
+                plan_set_versions(candidate->plan, versions->pdata[set - 1]);
         }
 }
 
-static void survey(Search *search, const Candidate *candidate) {
-    void **starts = search->candidates->pdata;
-    bool has_sets = search->setup.versions && search->setup.versions->len;
-    if (candidate == starts[START_ORIGINAL])
-        expand(search, candidate, BEFORE_CLIMBING);
-    else if (candidate == starts[START_USUAL] || (has_sets && candidate == starts[STARTS_OF_A_SET]))
-        expand(search, candidate, rank(candidate));
+// Most of what the default has chosen belongs in the best plan too.
+static void survey(Search *search, const Candidate *start) {
+    bool is_usual = start->plan->elsewhere == ELSEWHERE_IF_IT_PAYS;
+    if (is_usual || !has_versions(start))
+        expand(search, start, is_usual ? BEFORE_CLIMBING : 1);
 }
 
 static bool must_stop(const Search *search) {
@@ -200,9 +201,9 @@ static const Candidate *explore(Search *search) {
         const Candidate *candidate = advance(search);
         Plan *plan = usual ? NULL : judge->default_plan(is_idle(search), judge->data);
         usual = plan ? propose(search, plan, FIRST_OF_ALL) : usual;
-        if (candidate)
+        if (candidate && candidate->is_previewed)
             survey(search, candidate);
-        if (candidate && candidate->state == CANDIDATE_MEASURED)
+        if (candidate && candidate->state == CANDIDATE_MEASURED && has_facts(candidate))
             question_facts(search);
         fresh += candidate && candidate->state == CANDIDATE_MEASURED;
         if (fresh >= BATCH || is_idle(search)) {
@@ -243,7 +244,7 @@ static Candidate *weaken(Search *search, Candidate *best) {
         g_autoptr(GPtrArray) harmless = g_ptr_array_new();
         for (unsigned i = 0; i < weaker->len; i++) {
             Candidate *candidate = search->candidates->pdata[first + i];
-            if (rank(candidate) < bar || !has_facts(candidate))
+            if (rank(candidate) < bar || !has_versions(candidate))
                 continue;
             g_ptr_array_add(harmless, weaker->pdata[i]);
             single = single && rank(single) >= rank(candidate) ? single : candidate;
@@ -253,7 +254,7 @@ static Candidate *weaken(Search *search, Candidate *best) {
         Candidate *all =
             propose(search, versions_weaken_together(best->applied, harmless), FIRST_OF_ALL);
         await_from(search, search->candidates->len - 1);
-        best = rank(all) >= bar && has_facts(all) ? all : single;
+        best = rank(all) >= bar && has_versions(all) ? all : single;
     }
 }
 
@@ -286,9 +287,10 @@ static GPtrArray *finalists_of(const Search *search, Candidate *weakest) {
 
 // A plan's facts must earn their place.
 static double standing(const Candidate *candidate, const Candidate *weakest) {
-    double handicap = !has_facts(candidate)  ? 1
-                      : candidate == weakest ? 1 / LEAST_GAIN
-                                             : COST_OF_WEAKENING / LEAST_GAIN;
+    double handicap = !has_versions(candidate) ? 1
+                      : candidate == weakest || !has_facts(candidate)
+                          ? 1 / LEAST_GAIN
+                          : COST_OF_WEAKENING / LEAST_GAIN;
     return rank(candidate) * handicap;
 }
 

@@ -31,6 +31,7 @@ typedef struct Candidate {
     const Pass *moved;                // the pass in which it differs from its parent; may be NULL
     double promise;                   // the more promising are measured first
     const struct Candidate *fallback; // the same with tests that fail, once that is asked for
+    bool is_previewed;                // it may come back once before it is timed, with its offers
     // The judge fills in the rest.
     CandidateState state;
     Plan *applied;  // what `plan` came to, step by step

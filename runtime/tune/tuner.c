@@ -104,10 +104,16 @@ static void settle(Tuner *tuner, Candidate *candidate, bool owns_build) {
 
 static void receive(Tuner *tuner, Order *order) {
     Candidate *candidate = order->candidate;
+    if (!candidate->applied) {
+        candidate->applied = g_steal_pointer(&order->applied);
+        candidate->cycles = order->cycles;
+        list_offers(tuner, order->remarks, candidate->offers);
+    }
+    if (order->is_preview) {
+        g_queue_push_tail(&tuner->settled, candidate);
+        return;
+    }
     Build *build = candidate->build = order->build ? order->build : &tuner->original;
-    candidate->applied = g_steal_pointer(&order->applied);
-    candidate->cycles = order->cycles;
-    list_offers(tuner, order->remarks, candidate->offers);
     if (order->fault)
         tuner_report(tuner, candidate->plan, order->fault);
     if (order->owns_build)

@@ -131,7 +131,7 @@ static Plan *propose(const GArray *uses, const SeenLaunch *seen, unsigned count,
         Shape shape = {.weight = launch->weight};
         for (unsigned i = 0; i < uses->len; i++)
             describe(&shape.version, &g_array_index(uses, QuantityUse, i), launch, knowledge);
-        if (shape.version.count)
+        if (shape.version.count || !knowledge)
             add_shape(shapes, &shape);
         total += launch->weight;
     }
@@ -153,12 +153,16 @@ static bool same_versions(const void *left, const void *right) {
     return same;
 }
 
+static bool is_among(const Plan *plan, const GPtrArray *plans) {
+    FOR_EACH_IN (Plan, other, plans)
+        if (same_versions(plan, other))
+            return true;
+    return false;
+}
+
 // Takes the plan.
 static void add_if_new(GPtrArray *plans, Plan *plan) {
-    bool is_new = plan->versions->len > 0;
-    FOR_EACH_IN (Plan, known, plans)
-        is_new &= !same_versions(known, plan);
-    if (is_new)
+    if (plan->versions->len && !is_among(plan, plans))
         g_ptr_array_add(plans, plan);
     else
         plan_free(plan);
@@ -182,6 +186,7 @@ GPtrArray *versions_propose(const Function *kernel, const SeenLaunch *seen, unsi
         KNOWS_BLOCK | KNOWS_SIZES,
         KNOWS_BLOCK | KNOWS_FACTORS | KNOWS_ALIGNMENT,
         KNOWS_BLOCK,
+        0, // what a version allows may pay with no facts at all
     };
     g_autoptr(GArray) uses = testable_uses(kernel);
     GPtrArray *plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
@@ -235,19 +240,17 @@ static void remove_version(Plan *plan, unsigned index) {
     }
 }
 
-// NULL if that changes nothing, or leaves a version with no fact.
+// NULL if that changes nothing.
 static Plan *weaken(const Plan *plan, const Quantity *quantity, Weakening how) {
     g_autoptr(Plan) result = plan_copy(plan);
-    for (unsigned i = 0; i < plan->versions->len; i++) {
+    for (unsigned i = 0; i < plan->versions->len; i++)
         *plan_version(result, i) = weaker_version(plan_version(plan, i), quantity, how);
-        if (!plan_version(result, i)->count)
-            return NULL;
-    }
     if (same_versions(result, plan))
         return NULL;
     for (unsigned later = result->versions->len; later--;)
         for (unsigned i = 0; i < later; i++)
-            if (launch_version_equal(plan_version(result, i), plan_version(result, later))) {
+            if (!plan_version(result, i)->count ||
+                launch_version_equal(plan_version(result, i), plan_version(result, later))) {
                 remove_version(result, later);
                 break;
             }
@@ -264,13 +267,6 @@ GPtrArray *versions_weaken(const Plan *plan) {
                     add_if_new(plans, weakened);
             }
     return plans;
-}
-
-static bool is_among(const Plan *plan, const GPtrArray *plans) {
-    FOR_EACH_IN (Plan, other, plans)
-        if (same_versions(plan, other))
-            return true;
-    return false;
 }
 
 Plan *versions_weaken_together(const Plan *plan, const GPtrArray *weakenings) {

@@ -23,7 +23,7 @@ GPtrArray *versions_propose(const Function *kernel, const SeenLaunch *seen, unsi
 
 // Copies of the plan, in each of which the facts about one quantity are dropped or weakened in all
 // versions; the array frees them. All that drop come first. Whatever launch passed a test before
-// still passes one, and weakening again and again comes to an end. The last fact is never dropped.
+// still passes one, and weakening again and again comes to an end.
 GPtrArray *versions_weaken(const Plan *plan);
 
 // The plan with as many of `weakenings`, which are among the above, as go together.

@@ -47,8 +47,9 @@ static void build_free(void *data) {
 
 static int by_promise(const void *left, const void *right, void *data G_GNUC_UNUSED) {
     const Order *a = left, *b = right;
-    return a->promise != b->promise ? (a->promise < b->promise) - (a->promise > b->promise)
-                                    : (a->serial > b->serial) - (a->serial < b->serial);
+    return a->is_preview != b->is_preview ? b->is_preview - a->is_preview
+           : a->promise != b->promise     ? (a->promise < b->promise) - (a->promise > b->promise)
+                                          : (a->serial > b->serial) - (a->serial < b->serial);
 }
 
 static void enqueue(Workshop *workshop, Order *order) {
@@ -153,6 +154,18 @@ static void time_assembly(Workshop *workshop, const Order *order) {
     workshop->bytes += (double)order->size;
 }
 
+// Its offers let the search go on while it is being assembled.
+static void post_preview(Workshop *workshop, const Order *order) {
+    Order *preview = g_new(Order, 1);
+    *preview = (Order){.candidate = order->candidate,
+                       .applied = plan_copy(order->applied),
+                       .remarks = g_array_copy(order->remarks),
+                       .cycles = order->cycles,
+                       .is_preview = true,
+                       .serial = order->serial};
+    g_async_queue_push_sorted(workshop->finished, preview, by_promise, NULL);
+}
+
 static void work(void *data, void *user) {
     Order *order = data;
     Workshop *workshop = user;
@@ -164,6 +177,8 @@ static void work(void *data, void *user) {
         time_assembly(workshop, order);
     } else {
         rewrite(workshop, order);
+        if (order->build && order->candidate->is_previewed)
+            post_preview(workshop, order);
         if (order->owns_build) {
             enqueue(workshop, order);
             return;

@@ -26,6 +26,7 @@ typedef struct {
     double cycles;   // by the estimator; 0 if it cannot tell
     Build *build;    // NULL if the plan changes nothing
     bool owns_build; // otherwise another order does, which may come later
+    bool is_preview; // only the plan, the remarks and the cycles are there; the order follows
     // The workshop's own.
     double promise, parent_cycles;
     unsigned serial;

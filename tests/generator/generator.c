@@ -10,17 +10,10 @@ enum { BUFFER_IN, BUFFER_INDEX, BUFFER_OUT };
 #define PICK(random, array) (array)[g_rand_int(random) % G_N_ELEMENTS(array)]
 
 Grammar *generator_grammar(void) {
-    const char *const names[] = {"kernel.rules",
-                                 "values.rules",
-                                 "floats.rules",
-                                 "memory.rules",
-                                 "flow.rules",
-                                 "loops.rules",
-                                 "collectives.rules",
-                                 "copies.rules",
-                                 "waits.rules",
-                                 "launches.rules",
-                                 NULL};
+    const char *const names[] = {"kernel.rules",      "values.rules",   "floats.rules",
+                                 "memory.rules",      "flow.rules",     "loops.rules",
+                                 "collectives.rules", "cells.rules",    "copies.rules",
+                                 "waits.rules",       "launches.rules", NULL};
     g_autofree char *folder = source_path("tests/generator");
     return grammar_load(folder, names);
 }
@@ -74,11 +67,11 @@ static void add_arguments(Trial *trial, GRand *random, unsigned threads) {
 
 char *generate_kernel(const Grammar *grammar, uint32_t seed, Trial **trial) {
     // In 48x2 a warp spans two rows; 40 and 80 end in part of a warp.
-    const unsigned shapes[][2] = {{64, 1}, {64, 1}, {64, 1}, {64, 1}, {32, 1},
+    const unsigned shapes[][2] = {{64, 1}, {64, 1}, {64, 1}, {32, 1}, {32, 1},
                                   {96, 1}, {32, 2}, {48, 2}, {40, 1}, {80, 1}};
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     const unsigned *shape = PICK(random, shapes);
-    unsigned threads = shape[0] * shape[1], blocks = threads < 64 ? 2 : 1;
+    unsigned threads = shape[0] * shape[1], blocks = threads < 64 ? 2 + g_rand_int(random) % 4 : 1;
     *trial = trial_new(blocks, shape[0]);
     (*trial)->block[1] = shape[1];
     (*trial)->dynamic_shared_bytes = threads * 4;

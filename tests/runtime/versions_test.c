@@ -65,7 +65,8 @@ TEST(only_what_decides_something_and_stays_is_proposed) {
     assert_string_equal(found, "[p0%16=0,p1!=0,p2=768,p5+4=64,sizes+4=12,block.x=256]\n"
                                "[p1!=0,p2=768,p5+4=64,sizes+4=12,block.x=256]\n"
                                "[p0%16=0,p1!=0,p2%16=0,p5+4=2^k,sizes+4%4=0,block.x=256]\n"
-                               "[block.x=256]\n");
+                               "[block.x=256]\n"
+                               "[]\n");
 }
 
 TEST(each_heavy_shape_gets_a_version) {
@@ -113,7 +114,6 @@ TEST(versions_that_become_alike_are_joined) {
 }
 
 static unsigned check_weakenings(const Plan *plan, int64_t count) {
-    assert_true(plan_version(plan, 0)->count > 0);
     FOR_EACH_LAUNCH_FACT (fact, plan_version(plan, 0))
         assert_true(launch_fact_holds(fact, fact->quantity.index == COUNT ? count : ADDRESS));
     unsigned deepest = 0;
@@ -130,7 +130,7 @@ TEST(weakening_stays_true_and_ends) {
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
         g_autoptr(Plan) plan = plan_new(ELSEWHERE_NOTHING);
         add_version(plan, counts[i]);
-        assert_in_range(check_weakenings(plan, counts[i]), 1, 6);
+        assert_in_range(check_weakenings(plan, counts[i]), 2, 7);
     }
 }
 
