@@ -34,6 +34,7 @@ librewriter_la_SOURCES += \
 	passes/merge_slow_paths.c \
 	passes/passes.def \
 	passes/prefetch.c \
+	passes/prefetch_trips.c \
 	passes/promote.c \
 	passes/registers.c \
 	passes/selp_to_guard.c \

@@ -12,7 +12,7 @@
 #include "passes/framework/pass.h"
 
 enum { BLOCKS, LEAST };
-enum { DEFAULT_BLOCKS = 4, SEVERAL_WAVES = 4096 };
+enum { DEFAULT_BLOCKS = 4 };
 // A longer thread has work enough to hide its waits.
 enum { LARGEST_KERNEL = 768 };
 
@@ -69,8 +69,10 @@ static void run(PassContext *context) {
 const Pass pass_merge_blocks = {
     .name = "merge-blocks",
     .summary = "has one block do the work of several, so that their loads go out together",
-    .parameters = {{"blocks", CHOICES(2, DEFAULT_BLOCKS, 8)}, {"least", OPTIONS(0, SEVERAL_WAVES)}},
+    .parameters = {{"blocks", CHOICES(2, DEFAULT_BLOCKS, 8)},
+                   {"least", OPTIONS(0, SEVERAL_WAVES), .is_safeguard = true}},
     .run = run,
     .prepares_for = &pass_hoist_loads,
     .follows = true,
+    .needs_waves = true,
 };

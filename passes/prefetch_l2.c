@@ -67,16 +67,11 @@ static void find_sweeps(PassContext *context, GPtrArray *loads) {
     const Cfg *cfg = analyses_cfg(&context->analyses);
     RecentAccesses served = {0};
     for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
-        FOR_EACH_INSTR (instr, node->block) {
-            int64_t apart;
-            if (!cost_takes_cache_hint(instr) || !pass_cue(context, instr)->sweeps ||
-                !can_reach_ahead(instr) ||
-                (neighbours_find(&context->analyses, &served, instr, &apart) &&
-                 neighbours_share_sector(apart)))
-                continue;
-            neighbours_add(&served, instr);
-            g_ptr_array_add(loads, instr);
-        }
+        FOR_EACH_INSTR (instr, node->block)
+            if (cost_takes_cache_hint(instr) && pass_cue(context, instr)->sweeps &&
+                can_reach_ahead(instr) &&
+                neighbours_opens_sector(&context->analyses, &served, instr))
+                g_ptr_array_add(loads, instr);
 }
 
 static void run(PassContext *context) {

@@ -20,3 +20,11 @@ const Instr *neighbours_find(Analyses *analyses, const RecentAccesses *recent, c
     }
     return NULL;
 }
+
+bool neighbours_opens_sector(Analyses *analyses, RecentAccesses *served, const Instr *access) {
+    int64_t apart;
+    if (neighbours_find(analyses, served, access, &apart) && neighbours_share_sector(apart))
+        return false;
+    neighbours_add(served, access);
+    return true;
+}

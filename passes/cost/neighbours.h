@@ -18,6 +18,9 @@ static inline void neighbours_add(RecentAccesses *recent, const Instr *access) {
 const Instr *neighbours_find(Analyses *analyses, const RecentAccesses *recent, const Instr *access,
                              int64_t *distance);
 
+// Whether none of `served` lies in the sector of `access`, which then joins them.
+bool neighbours_opens_sector(Analyses *analyses, RecentAccesses *served, const Instr *access);
+
 // Most of the time, that is.
 static inline bool neighbours_share_sector(int64_t distance) {
     return distance > -SECTOR_BYTES && distance < SECTOR_BYTES;

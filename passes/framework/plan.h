@@ -11,8 +11,11 @@ typedef struct {
     unsigned choice_count;
     int choices[MAX_CHOICES]; // the only values that are accepted, in rising order
     bool is_optional;         // a tuning file may leave it out for its first choice
-    bool is_window; // it decides where the next site begins, so the estimator leaves it alone
+    bool is_window;    // it decides where the next site begins, so the estimator leaves it alone
+    bool is_safeguard; // it protects launches that were not seen, so the tuner leaves it alone
 } Parameter;
+
+enum { SEVERAL_WAVES = 4096 };
 
 typedef struct PassContext PassContext;
 
@@ -25,6 +28,7 @@ typedef struct Pass {
     const struct Pass *prepares_for; // it seldom pays without that one; may be NULL
     double overrated; // the share of the time by which the estimator is known to flatter it
     bool follows;     // it steers ptxas after the other passes, in ways that no estimate shows
+    bool needs_waves; // it does nothing for a grid of fewer than SEVERAL_WAVES blocks
 } Pass;
 
 // In the order in which they run.

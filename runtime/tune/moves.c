@@ -151,7 +151,8 @@ static void copy_steps(Plan *plan, const Candidate *source, const Pass *pass, in
 static void propose_arguments(Search *search, const Candidate *parent, const Pass *pass,
                               const Offer *only) {
     for (int p = 0; p < (int)pass_parameter_count(pass); p++) {
-        for (unsigned c = 0; c < pass->parameters[p].choice_count; c++) {
+        for (unsigned c = 0;
+             !pass->parameters[p].is_safeguard && c < pass->parameters[p].choice_count; c++) {
             int value = pass->parameters[p].choices[c];
             if (!only) {
                 copy_steps(propose_lesser(search, parent, pass), parent, pass, p, value);

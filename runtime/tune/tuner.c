@@ -55,11 +55,23 @@ static void submit(Candidate *candidate, void *data) {
     workshop_order(tuner->workshop, candidate);
 }
 
+static bool has_waves(const Tuner *tuner) {
+    for (unsigned i = 0; i < tuner->launches->len; i++) {
+        const Launch *launch =
+            tuner->options->file->launches->pdata[g_array_index(tuner->launches, unsigned, i)];
+        if ((uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2] >= SEVERAL_WAVES)
+            return true;
+    }
+    return false;
+}
+
 // Code that never ran is left alone, and the busiest sites come first.
 static void list_offers(const Tuner *tuner, const GArray *remarks, GArray *offers) {
     for (unsigned i = 0; i < remarks->len; i++) {
         const Remark *remark = &g_array_index(remarks, Remark, i);
-        if (!remark->step.pass || remark->verdict == VERDICT_REFUSED)
+        if (!remark->step.pass || remark->verdict == VERDICT_REFUSED ||
+            (remark->step.pass->needs_waves && remark->verdict != VERDICT_APPLIED &&
+             !has_waves(tuner)))
             continue;
         Offer offer = {remark->step, remark->verdict == VERDICT_APPLIED, remark->weight};
         if (tuner->profile)
