@@ -51,6 +51,7 @@ librewriter_la_SOURCES += \
 	ir/transform/cloner.c ir/transform/cloner.h \
 	ir/transform/conjunction.c ir/transform/conjunction.h \
 	ir/transform/division.c ir/transform/division.h \
+	ir/transform/fast_paths.c ir/transform/fast_paths.h \
 	ir/transform/guard.c ir/transform/guard.h \
 	ir/transform/lift.c ir/transform/lift.h \
 	ir/transform/pragmas.c ir/transform/pragmas.h \

@@ -3,84 +3,23 @@
 //     x = a / b;              x = fast(a, b); y = fast(c, d);
 //     y = c / d;       =>     if (either was out of range) { undo; the original }
 //
-// ptxas gives each of them a branch to a subroutine, and schedules nothing across it. The fast
-// paths here are exact wherever the check passes; tests/gpu/exact_fast_paths.cu shows it.
+// ptxas gives each of them a branch to a subroutine, and schedules nothing across it.
 // With sticks = 1, a warp that has failed a check in a loop keeps to the original.
 #include "ir/analysis/floats.h"
 #include "ir/features.h"
+#include "ir/transform/fast_paths.h"
 #include "passes/framework/walk.h"
 
 enum { GROUP, STICKS };
 enum { DEFAULT_GROUP = 16, MOST_ROUNDS = 8 };
-
-// 2^-50. While dividends and results stay above it, no step of a fast path underflows. An
-// overflow, a zero or denormal divisor or a negative root ends in NaN, which fails the check too.
-static const char threshold[] = "0f26800000";
-static const char one[] = "0f3F800000", half[] = "0f3F000000";
 
 typedef struct {
     Region region;
     Instr *stop; // the first instruction of the last block that does not belong; may be NULL
     GHashTable *large_divisors; // the divisions that have one
     Memory *memory;             // may be NULL
+    const Instr *steered; // the first that would act on a result before its check; may be NULL
 } Job;
-
-static bool has_fast_path(const Instr *instr) {
-    unsigned sources = instr->opcode == OP_DIV ? 2 : 1;
-    return ir_has_slow_path(instr) && instr->mnemonic->type == TYPE_F32 &&
-           instr->opcode != OP_REM && (instr->mnemonic->modifiers & ~MOD_FTZ) == MOD_RN &&
-           !instr->effects && !ir_is_guarded(instr) && instr->operand_count == sources + 1 &&
-           instr->operands[0].kind == OPERAND_REGISTER;
-}
-
-#define FLOAT(mnemonic, ...) BUILD_RESULT(builder, TYPE_F32, mnemonic, __VA_ARGS__)
-
-// Lowers `least` to the value's magnitude; a NaN sticks.
-static void include_in_check(const Builder *builder, Operand least, Operand value) {
-    Operand magnitude = FLOAT("abs.f32", value);
-    if (feature_is_available(builder->function->module, FEATURE_MIN_NAN)) {
-        BUILD(builder, "min.NaN.f32", least, least, magnitude);
-        return;
-    }
-    Operand passes =
-        BUILD_RESULT(builder, TYPE_PRED, "setp.ge.f32", magnitude, operand_float(threshold));
-    BUILD(builder, "selp.f32", least, least, build_zero(TYPE_F32), passes);
-}
-
-static Operand build_reciprocal(const Builder *builder, Operand x) {
-    Operand guess = FLOAT("rcp.approx.ftz.f32", x);
-    Operand error = FLOAT("fma.rn.f32", FLOAT("neg.f32", x), guess, operand_float(one));
-    return FLOAT("fma.rn.f32", guess, error, guess);
-}
-
-static Operand build_quotient(const Builder *builder, Operand a, Operand b) {
-    Operand reciprocal = build_reciprocal(builder, b), guess = FLOAT("mul.rn.f32", a, reciprocal);
-    return FLOAT("fma.rn.f32", reciprocal, FLOAT("fma.rn.f32", FLOAT("neg.f32", b), guess, a),
-                 guess);
-}
-
-// The flush makes a denormal of either sign end in NaN.
-static Operand build_root(const Builder *builder, Operand x) {
-    Operand inverse = FLOAT("rsqrt.approx.ftz.f32", x), guess = FLOAT("mul.rn.ftz.f32", x, inverse);
-    Operand error = FLOAT("fma.rn.f32", FLOAT("neg.f32", guess), guess, x);
-    return FLOAT("fma.rn.f32", error, FLOAT("mul.rn.f32", inverse, operand_float(half)), guess);
-}
-
-static void take_fast_path(Function *function, const Job *job, Instr *instr, Operand least) {
-    Builder builder = build_before(function, instr);
-    Operand x = instr->operands[1], result;
-    if (instr->opcode == OP_DIV) {
-        // A quotient that passes vouches for the dividend if the divisor is not small.
-        if (!g_hash_table_contains(job->large_divisors, instr))
-            include_in_check(&builder, least, x);
-        result = build_quotient(&builder, x, instr->operands[2]);
-    } else {
-        result = instr->opcode == OP_RCP ? build_reciprocal(&builder, x) : build_root(&builder, x);
-    }
-    include_in_check(&builder, least, result);
-    build_move(&builder, instr->operands[0].reg, result);
-    ir_remove(instr);
-}
 
 // Saves every register that the region writes; dead-code removal keeps the few that matter.
 static void save_registers(Version version, const Builder *save, const Builder *restore) {
@@ -105,18 +44,19 @@ static void rewrite(Function *function, void *data) {
     Builder before = {function, fork.head, NULL, fork.origin},
             after = {function, check, NULL, fork.origin};
     save_registers(fast, &before, &(Builder){function, fork.failure, NULL, fork.origin});
-    Operand least = build_copy(&before, TYPE_F32, operand_float(one));
+    Operand least = fast_paths_begin(&before);
     for (unsigned i = 0; i < fast.count; i++)
         FOR_EACH_INSTR_SAFE (instr, fast.blocks[i])
             if (has_fast_path(instr))
-                take_fast_path(function, job, instr, least);
+                fast_paths_take(function, instr, g_hash_table_contains(job->large_divisors, instr),
+                                least);
     cloner_redirect(fast, join, check);
-    Operand exact = BUILD_RESULT(&after, TYPE_PRED, "setp.ge.f32", least, operand_float(threshold));
+    Operand exact = fast_paths_were_exact(&after, least);
     cloner_test_fork(function, &fork, job->memory, check, FACT_IN_RANGE, exact, join);
 }
 
 // Taints registers rather than values: a write on one path taints the register on all.
-static Reason spread_taint(const Job *job, GHashTable *tainted) {
+static Reason spread_taint(Job *job, GHashTable *tainted) {
     FOR_EACH_IN_REGION (instr, &job->region) {
         if (instr == job->stop)
             break;
@@ -125,7 +65,8 @@ static Reason spread_taint(const Job *job, GHashTable *tainted) {
         bool reads_result = false;
         FOR_EACH_READ (operand, instr)
             reads_result |= g_hash_table_contains(tainted, GUINT_TO_POINTER(operand->reg));
-        if (reads_result && instr->effects)
+        job->steered = reads_result && instr->effects ? instr : NULL;
+        if (job->steered)
             return REASON_RESULT_STEERS;
         if (reads_result || has_fast_path(instr))
             FOR_EACH_WRITE (result, instr)
@@ -135,8 +76,8 @@ static Reason spread_taint(const Job *job, GHashTable *tainted) {
 }
 
 // The first run must be safe with wrong results.
-static Reason check_replayable(const Function *function, const Job *job) {
-    if (!feature_is_available(function->module, FEATURE_FMA_F32))
+static Reason check_replayable(const Function *function, Job *job) {
+    if (!feature_is_available(function->module, FEATURE_RCP_F64))
         return REASON_OLD_PTX;
     g_autoptr(GHashTable) tainted = g_hash_table_new(NULL, NULL);
     for (unsigned round = 0; round < MOST_ROUNDS; round++) {
@@ -183,9 +124,10 @@ static Instr *find_start(const Region *step) {
 }
 
 // Takes the divisions that lead a block; returns how many.
-static unsigned take_leading(Instr *from, Instr **stop) {
+static unsigned take_leading(Instr *from, const Instr *barred, Instr **stop) {
     unsigned count = 0;
-    for (Instr *instr = from; instr && can_run_twice(instr) && instr->opcode != OP_BRA;
+    for (Instr *instr = from;
+         instr && instr != barred && can_run_twice(instr) && instr->opcode != OP_BRA;
          instr = instr->next)
         if (has_fast_path(instr)) {
             count++;
@@ -198,7 +140,7 @@ static void find_large_divisors(PassContext *context, Job *job) {
     job->large_divisors = g_hash_table_new(NULL, NULL);
     pass_own(context, job->large_divisors, (GDestroyNotify)g_hash_table_unref);
     FOR_EACH_IN_REGION (instr, &job->region)
-        if (has_fast_path(instr) && instr->opcode == OP_DIV &&
+        if (has_fast_path(instr) && instr->opcode == OP_DIV && instr->mnemonic->type == TYPE_F32 &&
             float_lower_bound(&instr->operands[2]) >= 0x1p-40)
             g_hash_table_add(job->large_divisors, instr);
 }
@@ -207,7 +149,7 @@ static void decide(PassContext *context, Candidate *candidate, Job *job, unsigne
     candidate->legality = check_replayable(context->function, job);
     candidate->growth = region_instr_count(&job->region);
     // One zero, such as a point's distance to itself, would have a whole loop run twice.
-    candidate->is_promising = !job->region.loop;
+    candidate->is_promising = !job->region.loop && count > 1;
     if (candidate->arguments[STICKS] && !job->region.loop)
         job->memory = cloner_choose_memory(&context->analyses, &job->region, context->memories);
     if (pass_decide(context, candidate, "%u IEEE division%s in a branch to a slow path", count,
@@ -218,13 +160,42 @@ static void decide(PassContext *context, Candidate *candidate, Job *job, unsigne
     }
 }
 
-// A zero dividend fails the check, and data is often full of zeros.
+// A zero f32 dividend fails the check, and data is often full of zeros.
 static bool divides_data(const Region *step) {
     FOR_EACH_IN_REGION (instr, step)
-        if (has_fast_path(instr) && instr->opcode == OP_DIV &&
+        if (has_fast_path(instr) && instr->opcode == OP_DIV && instr->mnemonic->type == TYPE_F32 &&
             value_depends_on_load(&instr->operands[1]))
             return true;
     return false;
+}
+
+typedef struct {
+    Job job;
+    unsigned to, count; // the step after it, and its fast paths
+} Window;
+
+// Of the step that holds `barred`, which may be NULL, only the leading divisions are taken.
+static Window gather(const Chain *chain, unsigned from, Instr *start, unsigned group,
+                     const Instr *barred) {
+    Window window = {{.region = {.nodes = chain->steps[from].nodes, .start = start}}, from, 0};
+    Region *region = &window.job.region;
+    while (window.count < group && window.to < chain->count) {
+        Region step = chain->steps[window.to];
+        step.start = window.to == from ? start : step.start;
+        if (!is_replayable_hammock(&step) || (barred && region_index(&step, barred->block) >= 0)) {
+            unsigned leading = take_leading(step.start, barred, &window.job.stop);
+            region->count += leading != 0;
+            region->join = leading ? NULL : region->join;
+            window.count += leading;
+            window.to += leading != 0;
+            break;
+        }
+        region->count += step.count;
+        region->join = step.join;
+        window.count += count_fast_paths(&step);
+        window.to++;
+    }
+    return window;
 }
 
 static unsigned try_window(PassContext *context, const Chain *chain, unsigned from) {
@@ -234,27 +205,17 @@ static unsigned try_window(PassContext *context, const Chain *chain, unsigned fr
         return from + 1;
     Candidate candidate = pass_candidate(context, step.start, DEFAULT_GROUP,
                                          step.nodes[0]->loop && divides_data(&step));
-    Job job = {.region = {.nodes = step.nodes, .start = step.start}};
-    unsigned to = from, count = 0;
-    while (count < (unsigned)candidate.arguments[GROUP] && to < chain->count) {
-        step = to == from ? step : chain->steps[to];
-        if (!is_replayable_hammock(&step)) {
-            unsigned leading = take_leading(step.start, &job.stop);
-            job.region.count += leading != 0;
-            job.region.join = leading ? NULL : job.region.join;
-            count += leading;
-            to += leading != 0;
-            break;
-        }
-        job.region.count += step.count;
-        job.region.join = step.join;
-        count += count_fast_paths(&step);
-        to++;
-    }
-    if (count < 2)
+    unsigned group = (unsigned)candidate.arguments[GROUP];
+    Window window = gather(chain, from, step.start, group, NULL);
+    // Even alone, a double division gains where its dividend is zero.
+    if (window.count < (step.start->mnemonic->type == TYPE_F64 ? 1U : 2U))
         return from + 1;
-    decide(context, &candidate, &job, count);
-    return to;
+    if (check_replayable(context->function, &window.job) == REASON_RESULT_STEERS) {
+        Window shorter = gather(chain, from, step.start, group, window.job.steered);
+        window = shorter.count >= 2 ? shorter : window;
+    }
+    decide(context, &candidate, &window.job, window.count);
+    return window.to;
 }
 
 // A loop with no effects and one way out can run to its end before the check.

@@ -44,6 +44,7 @@ static const char *const samples[] = {
     "fma.rn.ftz.sat.f32 %r, %r, %r, %r;",
     "min.NaN.f32 %r, %r, %r;",
     "rcp.approx.ftz.f32 %r, %r;",
+    "rcp.approx.ftz.f64 %d, %d;",
     "rsqrt.approx.ftz.f32 %r, %r;",
     "mul.rn.ftz.f32 %r, %r, %r;",
     "popc.b32 %r, %r;",

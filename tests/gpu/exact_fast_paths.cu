@@ -30,7 +30,7 @@ __device__ uint32_t edge(uint32_t index) {
     return index >> 5 << 23 | (index & 16 ? 0x7fffff ^ ends : ends);
 }
 
-enum Inputs { kEvery, kEdges, kRandom };
+enum Inputs { kEvery, kEdges, kRandom, kRandomByEdges };
 
 template <Form form>
 __global__ void compare(Inputs inputs, uint64_t first, float safe, unsigned long long *wrong) {
@@ -46,14 +46,49 @@ __global__ void compare(Inputs inputs, uint64_t first, float safe, unsigned long
         atomicAdd(wrong, 1);
 }
 
-template <Form form> bool check(const char *name, Inputs inputs, uint64_t count) {
+enum DoubleForm { kInverse, kRatio, kThird, kByAllOnes };
+
+template <DoubleForm form> __device__ __forceinline__ double apply_double(double a, double b) {
+    return form == kInverse ? __drcp_rn(b)
+                            : __ddiv_rn(a, form == kRatio   ? b
+                                           : form == kThird ? 3.0
+                                                            : 0x1.fffffffffffffp+7);
+}
+
+template <DoubleForm form> __device__ __noinline__ double double_reference(double a, double b) {
+    return apply_double<form>(a, b);
+}
+
+// Every sign and exponent, with mantissas of all zeros or ones, but for the last bit.
+__device__ uint64_t double_edge(uint64_t index) {
+    return index >> 2 << 52 | ((index & 2 ? (1ull << 52) - 1 : 0) ^ (index & 1));
+}
+
+template <DoubleForm form>
+__global__ void compare_doubles(Inputs inputs, uint64_t first, float safe,
+                                unsigned long long *wrong) {
+    const uint64_t i = first + blockIdx.x * uint64_t(blockDim.x) + threadIdx.x;
+    const uint64_t bits = mix(i * 0x9e3779b97f4a7c15ull);
+    const double a = __longlong_as_double(inputs == kEdges ? double_edge(i & 0x3fff) : bits);
+    const double b =
+        __longlong_as_double(inputs == kRandom ? mix(bits) : double_edge(i >> 14 & 0x3fff));
+    const double expected = double_reference<form>(a, b);
+    const double got = apply_double<form>(a, b);
+    const float other = __frcp_rn(safe);
+    if (__double_as_longlong(got) != __double_as_longlong(expected) || other != 0.5f)
+        atomicAdd(wrong, 1);
+}
+
+using Comparison = void (*)(Inputs, uint64_t, float, unsigned long long *);
+
+bool check(Comparison comparison, const char *name, Inputs inputs, uint64_t count) {
     constexpr uint64_t kPerLaunch = 1 << 28;
     unsigned long long *wrong, total = 1;
     cudaMalloc(&wrong, sizeof total);
     cudaMemset(wrong, 0, sizeof total);
     uint64_t done = 0;
     for (; done < count; done += kPerLaunch)
-        compare<form><<<kPerLaunch / 256, 256>>>(inputs, done, 2.f, wrong);
+        comparison<<<kPerLaunch / 256, 256>>>(inputs, done, 2.f, wrong);
     cudaError_t error = cudaGetLastError();
     error = error ? error : cudaMemcpy(&total, wrong, sizeof total, cudaMemcpyDeviceToHost);
     cudaFree(wrong);
@@ -64,12 +99,22 @@ template <Form form> bool check(const char *name, Inputs inputs, uint64_t count)
 
 int main() {
     constexpr uint64_t kAllFloats = 1ull << 32, kEdgePairs = 1 << 28, kRandomPairs = 40000000000;
-    bool exact = check<kReciprocal>("rcp, every input", kEvery, kAllFloats);
-    exact &= check<kRoot>("sqrt, every input", kEvery, kAllFloats);
-    exact &= check<kQuotient>("div, edge classes", kEdges, kEdgePairs);
-    exact &= check<kQuotient>("div, random pairs", kRandom, kRandomPairs);
-    exact &= check<kQuotientByLarge>("div by a bounded divisor, edge classes", kEdges, kEdgePairs);
+    bool exact = check(compare<kReciprocal>, "rcp, every input", kEvery, kAllFloats);
+    exact &= check(compare<kRoot>, "sqrt, every input", kEvery, kAllFloats);
+    exact &= check(compare<kQuotient>, "div, edge classes", kEdges, kEdgePairs);
+    exact &= check(compare<kQuotient>, "div, random pairs", kRandom, kRandomPairs);
+    exact &= check(compare<kQuotientByLarge>, "div by a bounded divisor, edge classes", kEdges,
+                   kEdgePairs);
+    exact &= check(compare<kQuotientByLarge>, "div by a bounded divisor, random pairs", kRandom,
+                   kRandomPairs);
+    exact &= check(compare_doubles<kInverse>, "double rcp, edge classes", kEdges, kEdgePairs);
+    exact &= check(compare_doubles<kInverse>, "double rcp, random", kRandom, kAllFloats);
+    exact &= check(compare_doubles<kRatio>, "double div, edge classes", kEdges, kEdgePairs);
     exact &=
-        check<kQuotientByLarge>("div by a bounded divisor, random pairs", kRandom, kRandomPairs);
+        check(compare_doubles<kRatio>, "double div by edge classes", kRandomByEdges, kAllFloats);
+    exact &= check(compare_doubles<kRatio>, "double div, random pairs", kRandom, kRandomPairs);
+    exact &= check(compare_doubles<kThird>, "double div by 3", kRandom, kAllFloats);
+    exact &= check(compare_doubles<kByAllOnes>, "double div by all ones", kEdges, kEdgePairs);
+    exact &= check(compare_doubles<kByAllOnes>, "the same, random", kRandom, kAllFloats);
     return !exact;
 }

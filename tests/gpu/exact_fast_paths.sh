@@ -10,7 +10,7 @@ for ftz in false true; do
         # shellcheck disable=SC2086
         exits 0 ptxopt --force --passes=merge-slow-paths --remarks \
             nvcc $variant -ftz=$ftz "$top/tests/gpu/exact_fast_paths.cu" -o exact
-        [ "$(grep -c 'merge-slow-paths applied' err)" -ge 4 ] || fail "not every form was merged"
+        [ "$(grep -c 'merge-slow-paths applied' err)" -ge 8 ] || fail "not every form was merged"
         ./exact
     done
 done
