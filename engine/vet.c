@@ -219,6 +219,20 @@ static bool measure_baselines(Vetter *vetter, const GPtrArray *rewrites,
     return carry_out_originals(vetter, orders, error);
 }
 
+// A failure shows again when the answer is needed.
+void vetter_anticipate(Vetter *vetter, const Outcome *outcome) {
+    if (!must_match_original(outcome))
+        return;
+    g_autoptr(GPtrArray) none = g_ptr_array_new_with_free_func(order_free);
+    g_autoptr(GHashTable) answers = assay_table_new();
+    FOR_EACH_IN (Gpu, gpu, vetter->gpus)
+        add_order(none, gpu, answers);
+    g_autoptr(GPtrArray) examinations = g_ptr_array_new();
+    Examination examination = {.outcome = outcome};
+    g_ptr_array_add(examinations, &examination);
+    measure_baselines(vetter, none, examinations, NULL);
+}
+
 static void judge(const Vetter *vetter, const Order *rewrite, Examination *examination) {
     const Outcome *outcome = examination->outcome;
     const Gpu *gpu = rewrite->gpu;

@@ -20,6 +20,9 @@ bool vetter_measure(Vetter *vetter, const GPtrArray *kernels, GError **error);
 const Assay *vetter_original(const Vetter *vetter, const Function *kernel);
 unsigned vetter_most_registers(const Vetter *vetter, const Function *kernel, bool occupancy_shows);
 
+// Assembles ahead of need what the rewrites of this outcome's kernel are sure to be compared with.
+void vetter_anticipate(Vetter *vetter, const Outcome *outcome);
+
 typedef struct {
     const Outcome *outcome;
     bool priced; // it must also be expected to pay

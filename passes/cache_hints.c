@@ -63,5 +63,6 @@ const Pass pass_cache_hints = {
     .summary = "has a load that misses L2 fetch the data next to it too",
     .parameters = {{"bytes", CHOICES(NARROW, WIDE)}},
     .run = run,
+    .spans_versions = true,
     .follows = true,
 };

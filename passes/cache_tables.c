@@ -93,5 +93,6 @@ const Pass pass_cache_tables = {
     .name = "cache-tables",
     .summary = "reads constant tables through L1 where each lane has its own index",
     .run = run,
+    .spans_versions = true,
     .follows = true,
 };

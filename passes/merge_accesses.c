@@ -227,5 +227,6 @@ const Pass pass_merge_accesses = {
     .part_of = "specialize-launch",
     .summary = "gives neighbouring accesses one address, and makes vectors of bytes",
     .run = run,
+    .spans_versions = true,
     .follows = true,
 };

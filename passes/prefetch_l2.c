@@ -98,5 +98,6 @@ const Pass pass_prefetch_l2 = {
     .summary = "fetches into L2 what later blocks will load",
     .parameters = {{"kib", CHOICES(512, DEFAULT_KIB, MOST_KIB)}},
     .run = run,
+    .spans_versions = true,
     .follows = true,
 };

@@ -65,5 +65,6 @@ const Pass pass_registers = {
     .summary = "the register budget that goes with the plan",
     .parameters = {{"limit", CHOICES(32, 40, 48, 56, 64, 72, 80, 96, 128, 168, 255)}},
     .run = run,
+    .spans_versions = true,
     .follows = true,
 };

@@ -134,4 +134,5 @@ const Pass pass_specialize_launch = {
     .summary = "copies of the kernel for the arguments and sizes that a tuning file names",
     .parameters = {{"unroll", CHOICES(0, 128, DEFAULT_UNROLL, 2048)}},
     .run = run,
+    .spans_versions = true,
 };

@@ -18,6 +18,7 @@ libruntime_la_SOURCES = \
 	runtime/replay/worker.c runtime/replay/worker.h \
 	runtime/replay/worker_child.c \
 	runtime/tune/as_built.c \
+	runtime/tune/finals.c runtime/tune/finals.h \
 	runtime/tune/instrument.c runtime/tune/instrument.h \
 	runtime/tune/integer_sums.c runtime/tune/integer_sums.h \
 	runtime/tune/moves.c runtime/tune/moves.h \
@@ -26,6 +27,7 @@ libruntime_la_SOURCES = \
 	runtime/tune/runnable.c runtime/tune/runnable.h \
 	runtime/tune/search.c runtime/tune/search.h \
 	runtime/tune/seen.c runtime/tune/seen.h \
+	runtime/tune/standings.c runtime/tune/standings.h \
 	runtime/tune/tuner.c runtime/tune/tuner.h runtime/tune/tuner_state.h \
 	runtime/tune/versions.c runtime/tune/versions.h \
 	runtime/tune/workshop.c runtime/tune/workshop.h

@@ -39,7 +39,31 @@ struct Process {
     char *program;
     pid_t id;
     Cleanup *guard;
+    Squad *squad;
 };
+
+void squad_disband(Squad *squad) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&squad->lock);
+    squad->is_disbanded = true;
+    for (const GSList *member = squad->members; member; member = member->next)
+        kill(((const Process *)member->data)->id, SIGKILL);
+}
+
+static void join(Process *process, Squad *squad) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&squad->lock);
+    process->squad = squad;
+    squad->members = g_slist_prepend(squad->members, process);
+    if (squad->is_disbanded)
+        kill(process->id, SIGKILL);
+}
+
+// It leaves once it has ended but before it is reaped, while no other can have its id.
+static void leave(Process *process) {
+    siginfo_t ending;
+    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)process->id, &ending, WEXITED | WNOWAIT));
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&process->squad->lock);
+    process->squad->members = g_slist_remove(process->squad->members, process);
+}
 
 static bool cannot(const char *action, const char *program, int cause, GError **error) {
     g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause), "cannot %s %s: %s", action,
@@ -164,10 +188,15 @@ Process *process_start(const ProcessSetup *setup, GError **error) {
     int length = snprintf(line, sizeof line, "%d\n", process.id);
     write_all(process.guard->pipe, line, (size_t)length, SIGPIPE);
     process.program = g_strdup(setup->command[0]);
-    return g_memdup2(&process, sizeof process);
+    Process *started = g_memdup2(&process, sizeof process);
+    if (setup->squad)
+        join(started, setup->squad);
+    return started;
 }
 
 bool process_finish(Process *process, int *status, GError **error) {
+    if (process->squad)
+        leave(process);
     bool waited = TEMP_FAILURE_RETRY(waitpid(process->id, status, 0)) >= 0 ||
                   cannot("wait for", process->program, errno, error);
     dismiss(process->guard);
@@ -194,7 +223,7 @@ char *process_output(char *const *command, char *const *environment, bool with_s
         return NULL;
     }
     const int files[] = {PROCESS_NULL, with_stdout ? ends[1] : PROCESS_NULL, ends[1]};
-    const ProcessSetup setup = {command, environment, files, G_N_ELEMENTS(files), false};
+    const ProcessSetup setup = {command, environment, files, G_N_ELEMENTS(files), false, NULL};
     Process *process = process_start(&setup, error);
     close(ends[1]);
     GString *text = g_string_new(NULL);

@@ -7,12 +7,23 @@
 
 enum { PROCESS_NULL = -1, PROCESS_INHERIT = -2 }; // in the place of a descriptor
 
+// Processes that another thread can end all at once. It starts zeroed, and holds nothing once they
+// have been waited for.
+typedef struct {
+    GMutex lock;
+    GSList *members;
+    bool is_disbanded;
+} Squad;
+// Kills its processes, and any that join later.
+void squad_disband(Squad *squad);
+
 typedef struct {
     char *const *command;     // a name without a slash is looked for on PATH
     char *const *environment; // NULL: ours
     const int *files;         // files[i] becomes the child's descriptor i; the rest are inherited
     unsigned file_count;
     bool shares_terminal; // it may read the terminal, and gets Ctrl-C and Ctrl-Z
+    Squad *squad;         // may be NULL
 } ProcessSetup;
 
 typedef struct Process Process;

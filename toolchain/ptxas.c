@@ -27,6 +27,7 @@ struct PtxasRun {
     char **kernels; // NULL for all
     int files[FILE_COUNT];
     Process *child;
+    Squad *squad;
     GError *error; // of any domain; ptxas_finish gives it ours
     bool is_exhausted;
     void (*on_exhaustion)(const char *message);
@@ -165,7 +166,8 @@ static void spawn(PtxasRun *run) {
         run->files[FILE_CUBIN]};
     const ProcessSetup setup = {.command = (char *const *)run->arguments->pdata,
                                 .files = files,
-                                .file_count = G_N_ELEMENTS(files)};
+                                .file_count = G_N_ELEMENTS(files),
+                                .squad = run->squad};
     if (!run->error && (ftruncate(log, 0) != 0 || lseek(log, 0, SEEK_SET) != 0))
         fail_from_errno(run);
     if (!run->error)
@@ -176,6 +178,7 @@ PtxasRun *ptxas_start(const Ptxas *ptxas, const char *default_arch, const char *
                       const char *const *kernels) {
     PtxasRun *run = g_new0(PtxasRun, 1);
     run->on_exhaustion = ptxas->on_exhaustion;
+    run->squad = ptxas->squad;
     for (int i = 0; i < FILE_COUNT; i++) {
         run->files[i] = memfd_create("ptxopt", MFD_CLOEXEC);
         if (run->files[i] < 0)

@@ -1,8 +1,7 @@
 // Running ptxas. Runs overlap: start several, then finish each.
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "toolchain/process.h"
 
 #define PTXAS_ERROR ptxas_error_quark()
 GQuark ptxas_error_quark(void);
@@ -17,6 +16,7 @@ typedef struct {
     char **options; // that the build gives to ptxas and that affect code; may be NULL
     // Hears first of a run that failed for lack of memory or a limit on file size; may be NULL.
     void (*on_exhaustion)(const char *message);
+    Squad *squad; // that its runs join; may be NULL
 } Ptxas;
 
 // `path` NULL: look on PATH and in the usual toolkit folders; NULL without an error if there is

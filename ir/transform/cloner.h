@@ -57,7 +57,7 @@ Block *cloner_add_preheader(Function *function, Region *loop);
 // Replaces a loop by a copy of its body for each trip that it may make.
 void cloner_unroll_whole(Function *function, const Region *loop, TripBound bound);
 // Gives the kernel a copy for each guard of launch facts, numbered from 1, which runs if that guard
-// is the first to hold. The kernel's own code becomes the fallback. With `fails`, none ever holds.
+// is the first to hold. The kernel's own code becomes the fallback. With `fails`, no fact holds.
 void cloner_version_kernel(Veil *veil, const Region *kernel, Guard *const *guards, unsigned count,
                            bool fails);
 

@@ -161,7 +161,7 @@ void guard_build_launch(Guard *guard, Block *block, Operand zero, bool fails) {
     guard->holds =
         guard->facts->len
             ? BUILD_RESULT(builder, TYPE_PRED, fails ? "setp.lt.u32" : "setp.le.u32", wrong, zero)
-            : operand_integer(!fails);
+            : operand_integer(1);
     guard->is_uniform = true;
 }
 

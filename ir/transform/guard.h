@@ -32,7 +32,7 @@ void guard_add_known_branch(Guard *guard, unsigned block, bool taken, unsigned t
 // the whole kernel, and `version` must last as long as that.
 void guard_add_launch(Guard *guard, const LaunchVersion *version);
 // Sets `holds` for a guard of such facts, and computes it at the end of `block`. `zero` is one that
-// ptxas does not know, so that it learns nothing from the test. With `fails`, it never holds.
+// ptxas does not know, so that it learns nothing from the test. With `fails`, no fact holds.
 void guard_build_launch(Guard *guard, Block *block, Operand zero, bool fails);
 
 // Sets `holds`, and keeps what computes it. A guard of one predicate is exact.

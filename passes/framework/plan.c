@@ -34,11 +34,8 @@ void plan_set_versions(Plan *plan, const Plan *from) {
     plan->versions_fail = from->versions_fail;
 }
 
-bool plan_has_fallback(const Plan *plan) {
-    for (unsigned i = 0; i < plan->versions->len; i++)
-        if (!plan_version(plan, i)->count)
-            return false;
-    return plan->versions->len;
+bool plan_has_facts(const Plan *plan) {
+    return plan->versions->len && plan_version(plan, 0)->count;
 }
 
 bool plan_uses(const Plan *plan, const Pass *pass) {

@@ -26,9 +26,10 @@ typedef struct Pass {
     Parameter parameters[MAX_PARAMETERS];
     void (*run)(PassContext *context);
     const struct Pass *prepares_for; // it seldom pays without that one; may be NULL
-    double overrated; // the share of the time by which the estimator is known to flatter it
-    bool follows;     // it steers ptxas after the other passes, in ways that no estimate shows
-    bool needs_waves; // it does nothing for a grid of fewer than SEVERAL_WAVES blocks
+    double overrated;    // the share of the time by which the estimator is known to flatter it
+    bool follows;        // it steers ptxas after the other passes, in ways that no estimate shows
+    bool spans_versions; // it has one site, which no step for a single version reaches
+    bool needs_waves;    // it does nothing for a grid of fewer than SEVERAL_WAVES blocks
 } Pass;
 
 // In the order in which they run.
@@ -78,8 +79,8 @@ void plan_set_versions(Plan *plan, const Plan *from);
 static inline LaunchVersion *plan_version(const Plan *plan, unsigned index) {
     return &g_array_index(plan->versions, LaunchVersion, index);
 }
-// Whether a launch could fail the tests of its versions. One with no facts takes all launches.
-bool plan_has_fallback(const Plan *plan);
+// Whether it tests launches. A version with no facts takes all that come to it.
+bool plan_has_facts(const Plan *plan);
 // Whether a step names that pass, or any if it is NULL.
 bool plan_uses(const Plan *plan, const Pass *pass);
 // Whether the argument goes without saying, in files and reports.

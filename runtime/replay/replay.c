@@ -267,13 +267,14 @@ bool replay_compare(Replay *replay, GBytes *cubin, const Tolerance *tolerance,
 }
 
 // A warm launch follows an untimed one of the same code, as in a program that repeats it.
-static bool queue_sample(Replay *replay, const Version *version, unsigned stopwatch, bool cold,
-                         GError **error) {
-    return (cold || replay->microseconds >= LONG_LAUNCH_MICROSECONDS ||
-            (version_restore(replay, version, RESTORE_CHANGES, error) &&
+static bool queue_sample(Replay *replay, const Version *version, unsigned stopwatch,
+                         const Rounds *wanted, GError **error) {
+    Restore what = wanted->wanders ? RESTORE_ALL : RESTORE_CHANGES;
+    return (wanted->cold || replay->microseconds >= LONG_LAUNCH_MICROSECONDS ||
+            (version_restore(replay, version, what, error) &&
              version_start(replay, version, error))) &&
-           version_restore(replay, version, RESTORE_CHANGES, error) &&
-           gpu_start_stopwatch(replay->gpu, stopwatch, cold, error) &&
+           version_restore(replay, version, what, error) &&
+           gpu_start_stopwatch(replay->gpu, stopwatch, wanted->cold, error) &&
            version_start(replay, version, error) &&
            gpu_stop_stopwatch(replay->gpu, stopwatch, error);
 }
@@ -286,7 +287,7 @@ static bool time_rounds(Replay *replay, const Version *versions[2], GArray *time
     unsigned samples = alone ? rounds : 2 * rounds;
     for (unsigned i = 0; i < samples; i++) {
         order[i] = alone || (i % 2 ? !order[i - 1] : g_random_boolean());
-        if (!queue_sample(replay, versions[order[i]], i, wanted->cold, error))
+        if (!queue_sample(replay, versions[order[i]], i, wanted, error))
             return false;
         if (alone)
             g_array_append_val(times[0], replay->recent_microseconds);

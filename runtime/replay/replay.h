@@ -34,6 +34,7 @@ typedef struct {
     unsigned least, most;
     double seconds; // rounds are added while they fit in this
     bool cold;      // empty L2 before each timed launch
+    bool wanders;   // the kernel may write elsewhere than in its first run
     bool alone;     // the original is not run: its latest time stands for it
 } Rounds;
 

@@ -199,8 +199,8 @@ static GArray *unpack_times(const json_t *json) {
 bool worker_time(Worker *worker, unsigned launch, GBytes *cubin, const Rounds *rounds,
                  Timing *timing, GError **error) {
     json_t *request =
-        json_pack("{ss s[iifbb]}", "do", "time", "rounds", (int)rounds->least, (int)rounds->most,
-                  rounds->seconds, (int)rounds->cold, (int)rounds->alone);
+        json_pack("{ss s[iifbbb]}", "do", "time", "rounds", (int)rounds->least, (int)rounds->most,
+                  rounds->seconds, (int)rounds->cold, (int)rounds->alone, (int)rounds->wanders);
     g_autoptr(json_t) reply = ask(worker, launch, request, cubin, 4 * rounds->least, error);
     if (!reply)
         return false;

@@ -46,11 +46,12 @@ static json_t *pack_times(const GArray *times) {
 
 static json_t *serve_time(Replay *replay, GBytes *cubin, json_t *request, GError **error) {
     Rounds rounds = {0};
-    int cold = false, alone = false;
-    json_unpack(request, "{s[iifbb]}", "rounds", &rounds.least, &rounds.most, &rounds.seconds,
-                &cold, &alone);
+    int cold = false, alone = false, wanders = false;
+    json_unpack(request, "{s[iifbbb]}", "rounds", &rounds.least, &rounds.most, &rounds.seconds,
+                &cold, &alone, &wanders);
     rounds.cold = cold;
     rounds.alone = alone;
+    rounds.wanders = wanders;
     g_autoptr(GArray) original_times = g_array_new(false, false, sizeof(double));
     g_autoptr(GArray) times = g_array_new(false, false, sizeof(double));
     if (!replay_time(replay, cubin, &rounds, original_times, times, error))

@@ -41,6 +41,8 @@ static const FunctionReport *report_of(const Rewrite *rewrite) {
 // It is only a start, which is vetted like any other if it wins.
 static void *choose_default(void *data) {
     Tuner *tuner = data;
+    // The cores are idle now, and in the finals each run would be waited for.
+    vetter_anticipate(tuner->vetter, tuner->untouched);
     g_autoptr(Rewrite) rewrite = as_built(tuner, NULL, false);
     const Outcome *outcome = report_of(rewrite)->outcome;
     g_atomic_int_set(&tuner->has_chosen, true);
@@ -90,8 +92,7 @@ static bool confirm(const Tuner *tuner, Candidate *candidate, GError **error) {
     FOR_EACH_IN (char, warning, rewrite->warnings)
         tuner_report(tuner, candidate->applied, warning);
     g_autoptr(GBytes) cubin = cubin_of(tuner, rewrite, false, error);
-    if (!cubin ||
-        (plan_has_fallback(candidate->applied) && !fallback_holds(tuner, candidate, cubin)))
+    if (!cubin || (plan_has_facts(candidate->applied) && !fallback_holds(tuner, candidate, cubin)))
         return false;
     g_autoptr(GBytes) compared = referee_wants_sums(tuner->referee)
                                      ? cubin_of(tuner, rewrite, true, error)

@@ -1,15 +1,13 @@
 #include "runtime/tune/moves.h"
 
-#include <math.h>
-
 enum {
     SITES_TOGGLED = 8, // the heaviest of a plan
     SITES_VARIED = 3,
     WHOLE_STEP = -1,
 };
-#define SLOWDOWN_EXPONENT 4 // how hard a slowed launch counts against a plan
-#define SLOW_FALLBACK 0.85  // and a slowed fallback
 #define LESSER_MOVE 0.98 // the promise of a change of arguments or of one site, over its parent's
+
+#define LAST_RESORT 0.85
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared
 #define FOR_EACH_OFFER(offer, candidate)                                                           \
@@ -26,59 +24,22 @@ Candidate *propose(Search *search, Plan *plan, double promise) {
     return candidate;
 }
 
+// The choices of a policy are dear to make again, and would shift under a move.
+static const Plan *plan_of(const Candidate *parent) {
+    return parent->plan->elsewhere == ELSEWHERE_NOTHING ? parent->plan : parent->applied;
+}
+
 static Candidate *propose_child(Search *search, const Candidate *parent, const Pass *moved,
                                 double promise) {
-    Candidate *child = propose(search, plan_copy(parent->plan), promise);
+    Candidate *child = propose(search, plan_copy(plan_of(parent)), promise);
     child->parent = parent;
     child->moved = moved;
     return child;
 }
 
-// One that took too many registers, or is yet to be timed, may be as good as any.
+// One that took too many registers may be as good as any.
 static double hope(const Candidate *parent) {
-    return parent->state == CANDIDATE_OVERSIZED || parent->state == CANDIDATE_UNTRIED
-               ? 1
-               : rank(parent);
-}
-
-static Plan *propose_lesser(Search *search, const Candidate *parent, const Pass *moved) {
-    return propose_child(search, parent, moved, LESSER_MOVE * hope(parent))->plan;
-}
-
-bool slows_fallback(const Candidate *candidate) {
-    const Candidate *fallback = candidate->fallback;
-    return fallback && fallback->state != CANDIDATE_UNTRIED &&
-           (fallback->state < CANDIDATE_REPEATED ||
-            fallback->speedups.worst < SEARCH_LEAST_SPEEDUP_OF_FALLBACK);
-}
-
-// A plan that slows one launch can lead to one that slows none, so it is only marked down.
-double rank(const Candidate *candidate) {
-    if (candidate->state < CANDIDATE_REPEATED || candidate->plan->versions_fail)
-        return 0;
-    const Speedups *speedups = &candidate->speedups;
-    double shortfall = speedups->worst / MIN(speedups->mean, SEARCH_LEAST_SPEEDUP);
-    return speedups->mean * (shortfall < 1 ? pow(shortfall, SLOWDOWN_EXPONENT) : 1) *
-           (slows_fallback(candidate) ? SLOW_FALLBACK : 1);
-}
-
-static int by_rank(const void *left, const void *right) {
-    double a = rank(*(Candidate *const *)left);
-    double b = rank(*(Candidate *const *)right);
-    return (a < b) - (a > b);
-}
-
-bool is_contender(const Candidate *candidate) {
-    return candidate->state == CANDIDATE_MEASURED && !candidate->plan->versions_fail;
-}
-
-GPtrArray *ranked(const Search *search) {
-    GPtrArray *list = g_ptr_array_new();
-    FOR_EACH_IN (Candidate, candidate, search->candidates)
-        if (is_contender(candidate))
-            g_ptr_array_add(list, candidate);
-    g_ptr_array_sort(list, by_rank);
-    return list;
+    return parent->state == CANDIDATE_OVERSIZED ? 1 : rank(parent);
 }
 
 static unsigned count_offers(const Candidate *candidate, const Pass *pass, bool applied) {
@@ -148,52 +109,82 @@ static void copy_steps(Plan *plan, const Candidate *source, const Pass *pass, in
 }
 
 // Each other value of one argument at a time: at `only`, or if that is NULL throughout the pass.
+// The extremes come first; if one gains, the climb finds what lies between.
 static void propose_arguments(Search *search, const Candidate *parent, const Pass *pass,
-                              const Offer *only) {
+                              const Offer *only, double promise) {
+    bool in_use = count_offers(parent, pass, true);
     for (int p = 0; p < (int)pass_parameter_count(pass); p++) {
-        for (unsigned c = 0;
-             !pass->parameters[p].is_safeguard && c < pass->parameters[p].choice_count; c++) {
-            int value = pass->parameters[p].choices[c];
+        const Parameter *parameter = &pass->parameters[p];
+        for (unsigned c = 0; !parameter->is_safeguard && c < parameter->choice_count; c++) {
+            int value = parameter->choices[c];
+            bool is_extreme = c == 0 || c + 1 == parameter->choice_count;
+            double own = promise * LESSER_MOVE *
+                         (is_extreme ? 1
+                          : in_use   ? LESSER_MOVE
+                                     : LAST_RESORT);
             if (!only) {
-                copy_steps(propose_lesser(search, parent, pass), parent, pass, p, value);
+                copy_steps(propose_child(search, parent, pass, own)->plan, parent, pass, p, value);
             } else if (value != only->step.arguments[p]) {
                 Step step = only->step;
                 step.arguments[p] = value;
-                plan_add(propose_lesser(search, parent, pass), step);
+                plan_add(propose_child(search, parent, pass, own)->plan, step);
             }
         }
     }
 }
 
+// The most that bringing the pass in has done for any plan, as a factor near 1.
+static double record_of(const Search *search, const Pass *pass) {
+    double best = 0;
+    FOR_EACH_IN (Candidate, child, search->candidates)
+        if (child->moved == pass && child->state >= CANDIDATE_REPEATED &&
+            speed(child->parent) > 0 && !count_offers(child->parent, pass, true))
+            best = MAX(best, speed(child) / speed(child->parent));
+    return best > 0 ? CLAMP(best, LAST_RESORT, 1 / LESSER_MOVE) : 1;
+}
+
+static void propose_switches(Search *search, const Candidate *parent, const Pass *pass,
+                             double promise) {
+    if (count_offers(parent, pass, true))
+        switch_off(propose_child(search, parent, pass, promise * LESSER_MOVE)->plan, pass);
+    if (!count_offers(parent, pass, false))
+        return;
+    Plan *everywhere = propose_child(search, parent, pass, promise * record_of(search, pass))->plan;
+    FOR_EACH_OFFER (offer, parent) {
+        if (offer->step.pass == pass)
+            plan_add(everywhere, offer->step);
+    }
+    add_follower(everywhere, pass);
+}
+
+static void propose_variants(Search *search, const Candidate *parent, const Pass *pass,
+                             double promise) {
+    if (is_offered(parent, pass))
+        propose_arguments(search, parent, pass, NULL,
+                          count_offers(parent, pass, true) ? promise
+                                                           : promise * record_of(search, pass));
+}
+
 static void propose_pass_moves(Search *search, const Candidate *parent, const Pass *pass,
                                double promise) {
-    if (count_offers(parent, pass, true))
-        switch_off(propose_child(search, parent, pass, promise)->plan, pass);
-    if (count_offers(parent, pass, false)) {
-        Plan *everywhere = propose_child(search, parent, pass, promise)->plan;
-        FOR_EACH_OFFER (offer, parent) {
-            if (offer->step.pass == pass)
-                plan_add(everywhere, offer->step);
-        }
-        add_follower(everywhere, pass);
-    }
-    if (is_offered(parent, pass))
-        propose_arguments(search, parent, pass, NULL);
+    propose_switches(search, parent, pass, promise);
+    propose_variants(search, parent, pass, promise);
 }
 
 // A pass that is not on offer may have lost its site to one that ran earlier.
-static void propose_swaps(Search *search, const Candidate *parent, const Pass *pass) {
+static void propose_swaps(Search *search, const Candidate *parent, const Pass *pass,
+                          double promise) {
     const Candidate *example = g_hash_table_lookup(search->examples, pass);
     FOR_EACH_IN (const Pass, rival, search->passes) {
         if (rival == search->setup.budget || !count_offers(parent, rival, true))
             continue;
-        Plan *plan = propose_lesser(search, parent, pass);
+        Plan *plan = propose_child(search, parent, pass, promise)->plan;
         switch_off(plan, rival);
         copy_steps(plan, example, pass, WHOLE_STEP, 0);
     }
 }
 
-void propose_site_moves(Search *search, const Candidate *parent) {
+static void propose_site_moves(Search *search, const Candidate *parent, double promise) {
     unsigned toggled = 0;
     unsigned varied = 0;
     FOR_EACH_OFFER (offer, parent) {
@@ -202,22 +193,29 @@ void propose_site_moves(Search *search, const Candidate *parent) {
             continue;
         Step step = offer->step;
         step.skip = offer->applied;
-        plan_add(propose_lesser(search, parent, pass), step);
+        plan_add(propose_child(search, parent, pass, promise)->plan, step);
         if (offer->applied && varied++ < SITES_VARIED)
-            propose_arguments(search, parent, pass, offer);
+            propose_arguments(search, parent, pass, offer, promise);
         if (++toggled == SITES_TOGGLED)
             break;
     }
 }
 
-void propose_all_passes(Search *search, const Candidate *parent, double promise) {
+void propose_coarse_moves(Search *search, const Candidate *parent, double promise) {
+    FOR_EACH_IN (const Pass, pass, search->passes)
+        propose_switches(search, parent, pass, promise);
+}
+
+void propose_fine_moves(Search *search, const Candidate *parent, double promise) {
     g_hash_table_add(search->budgeted, (void *)parent);
     FOR_EACH_IN (const Pass, pass, search->passes) {
-        if (is_offered(parent, pass))
-            propose_pass_moves(search, parent, pass, promise);
-        else if (pass != search->setup.budget)
-            propose_swaps(search, parent, pass);
+        propose_variants(search, parent, pass, promise);
+        if (!is_offered(parent, pass) && pass != search->setup.budget)
+            propose_swaps(search, parent, pass,
+                          promise * LESSER_MOVE * LESSER_MOVE * record_of(search, pass));
     }
+    if (parent->applied->steps->len)
+        propose_site_moves(search, parent, promise * LESSER_MOVE);
 }
 
 void propose_without_facts(Search *search, const Candidate *candidate) {
@@ -278,10 +276,10 @@ unsigned propose_combinations(Search *search, const Candidate *parent, unsigned 
     g_autoptr(GPtrArray) list = ranked(search);
     g_autoptr(GPtrArray) gains = g_ptr_array_new();
     FOR_EACH_IN (Candidate, child, list)
-        if (child->parent == parent && child->moved && rank(child) >= rank(parent) * LEAST_GAIN)
+        if (child->parent == parent && child->moved && speed(child) >= speed(parent) * LEAST_GAIN)
             g_ptr_array_add(gains, child);
     g_autoptr(GArray) steps = g_array_new(false, false, sizeof(Step));
-    unsigned inherited = parent->plan->steps->len;
+    unsigned inherited = plan_of(parent)->steps->len;
     double promise = 0;
     for (unsigned i = 0; gains->len > known && i < gains->len; i++) {
         const Candidate *child = gains->pdata[i];

@@ -21,7 +21,8 @@ static void set_options(Tuner *tuner) {
                           .build_limits_registers = ptxas_limits_registers(options->ptxas)};
     g_autoptr(Plan) nothing = plan_new(ELSEWHERE_NOTHING);
     nothing->occupancy_is_free = options->file->occupancy_query == QUERY_NOT_MADE;
-    g_autoptr(Outcome) outcome = optimise_function(tuner->kernel, nothing, &tuner->optimise);
+    const Outcome *outcome = tuner->untouched =
+        optimise_function(tuner->kernel, nothing, &tuner->optimise);
     tuner->optimise.most_registers =
         vetter_most_registers(tuner->vetter, tuner->kernel, outcome->occupancy_shows);
 }

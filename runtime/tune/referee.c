@@ -8,12 +8,11 @@ enum { KERNEL_TIMES_A_ROUND = 6 };
 static const Rounds rough = {.least = 1, .most = 9, .seconds = 0.0015};
 // Its time is shared out among the launches.
 static const Rounds fine = {.least = 7, .most = 101, .seconds = 0.025};
-// Noise is small beside such a launch, so that the worst of a few rounds can stand for the
-// interval.
+// Noise is small beside a steady launch, so that the worst of a few rounds can stand for the
+// interval. A long one is run no more than it must be.
+#define STEADY_LAUNCH_SECONDS 0.0003
 #define LONG_LAUNCH_SECONDS 0.005
-enum { ROUNDS_OF_LONG_LAUNCH = 3 };
-#define STEADY_LAUNCH_SECONDS 0.0002
-enum { RACES_A_PAIR = 16 };
+enum { ROUNDS_OF_STEADY_LAUNCH = 3, RACES_A_PAIR = 16 };
 // A candidate hangs if it takes this long, and this many times the original's time.
 #define LEAST_TIMEOUT 1.0
 #define TIMEOUT_FACTOR 100.0
@@ -67,6 +66,7 @@ static void weigh(Referee *referee) {
 static bool time_heat(const Referee *referee, const Heat *heat, GBytes *cubin, Rounds rounds,
                       Timing *timing, GError **error) {
     rounds.cold = referee->setup.cold;
+    rounds.wanders = heat->proof == PROOF_ANY_ORDER;
     worker_set_original(referee->setup.worker, referee->original);
     return worker_time(referee->setup.worker, heat->index, cubin, &rounds, timing, error);
 }
@@ -112,11 +112,14 @@ static bool is_long(const Heat *heat) {
     return heat->seconds >= LONG_LAUNCH_SECONDS;
 }
 
+static unsigned least_rounds(const Heat *heat) {
+    return heat->seconds >= STEADY_LAUNCH_SECONDS ? ROUNDS_OF_STEADY_LAUNCH : fine.least;
+}
+
 double referee_close_seconds(const Referee *referee) {
     double seconds = fine.seconds;
     FOR_EACH_HEAT(heat, referee)
-    seconds += heat->seconds *
-               (is_long(heat) ? 2 * ROUNDS_OF_LONG_LAUNCH : fine.least * KERNEL_TIMES_A_ROUND);
+    seconds += heat->seconds * least_rounds(heat) * (is_long(heat) ? 2 : KERNEL_TIMES_A_ROUND);
     return seconds;
 }
 
@@ -233,8 +236,9 @@ static bool time_roughly(const Referee *referee, Heat *heat, GBytes *cubin, Timi
     return time_heat(referee, heat, cubin, rounds, timing, error);
 }
 
-bool referee_race(Referee *referee, GBytes *cubin, Speedups *speedups, GError **error) {
-    g_autofree double *each = g_new(double, referee->count);
+// Says in `*leads` whether it has beaten the best so far. `each` gets a speed-up for each heat.
+static bool run_heats(Referee *referee, GBytes *cubin, Speedups *speedups, double *each,
+                      bool *leads, GError **error) {
     double covered = 0, time = 0, leader_time = 0, worst = INFINITY;
     unsigned done = 0;
     while (done < referee->count && leader_time >= time * (1 - LEEWAY - HOPE * (1 - covered))) {
@@ -249,17 +253,24 @@ bool referee_race(Referee *referee, GBytes *cubin, Speedups *speedups, GError **
         worst = MIN(worst, timing.speedup);
     }
     // It is taken to trail as far on the launches that it has not run.
-    double mean = referee->best * leader_time / time;
-    *speedups = (Speedups){mean, 0, worst};
-    if (done == referee->count && mean > referee->best && worst >= SEARCH_LEAST_SPEEDUP - LEEWAY) {
-        // The search builds on the leader, so that is the one that must be right.
-        if (!referee->summing && !is_long(referee->heats) &&
-            !compare_heat(referee, referee->heats, cubin, error))
-            return false;
-        referee->best = mean;
-        for (unsigned i = 0; i < done; i++)
-            referee->heats[i].leader = each[i];
-    }
+    *speedups = (Speedups){referee->best * leader_time / time, 0, worst};
+    *leads = done == referee->count && speedups->mean > referee->best &&
+             worst >= SEARCH_LEAST_SPEEDUP - LEEWAY;
+    return true;
+}
+
+// The search builds on the leader, so that is the one that must be right, and not by luck.
+bool referee_race(Referee *referee, GBytes *cubin, Speedups *speedups, GError **error) {
+    g_autofree double *each = g_new0(double, referee->count);
+    bool leads = false, is_cheap = !is_long(referee->heats);
+    if (!run_heats(referee, cubin, speedups, each, &leads, error) ||
+        (leads && is_cheap && !run_heats(referee, cubin, speedups, each, &leads, error)) ||
+        (leads && is_cheap && !referee->summing &&
+         !compare_heat(referee, referee->heats, cubin, error)))
+        return false;
+    referee->best = leads ? speedups->mean : referee->best;
+    for (unsigned i = 0; leads && i < referee->count; i++)
+        referee->heats[i].leader = each[i];
     return true;
 }
 
@@ -278,8 +289,7 @@ bool referee_glance(Referee *referee, GBytes *cubin, Speedups *speedups, GError 
 bool referee_time(Referee *referee, GBytes *cubin, Speedups *speedups, GError **error) {
     double time = 0, longest_time = 0, worst = INFINITY;
     FOR_EACH_HEAT(heat, referee) {
-        Rounds rounds = {is_long(heat) ? ROUNDS_OF_LONG_LAUNCH : fine.least, fine.most,
-                         .seconds = fine.seconds * heat->share};
+        Rounds rounds = {least_rounds(heat), fine.most, .seconds = fine.seconds * heat->share};
         Timing timing;
         if (!time_heat(referee, heat, cubin, rounds, &timing, error))
             return false;

@@ -2,29 +2,26 @@
 // has come back so far suggests more.
 //
 //   starts     the original, the default and --force, also under each set of facts
-//   survey     each pass with each choice of its arguments, from the plainer starts
-//   climb      every move from a new best plan, the good moves together, and register budgets
+//   survey     each pass switched on or off in the default, with the strongest facts and with none
+//   climb      every move from a new best plan, and the good moves together; the best steps under
+//              the best facts; a cushion for a plan whose fallback is slow
 //   widening   when nothing is left: pairs of passes, and then every move from the next best plans
 //   weakening  the best plan loses each fact that it can do without
 //   finals     the best few are timed closely, and the winner once more
+#include "runtime/tune/finals.h"
 #include "runtime/tune/moves.h"
 #include "runtime/tune/versions.h"
 
 enum {
-    BATCH = 8, // measurements between two looks at what they suggest
+    BATCH = 4, // measurements between two looks at what they suggest
     BEAM_WIDTH = 2,
     MOST_WIDENINGS = 10,
     PATIENCE = 2, // widenings in a row without a gain
     BUDGET_RETRIES = 3,
-    CONFIRMATIONS = 3,
 };
-_Static_assert(SEARCH_MOST_FINALISTS + 1 + CONFIRMATIONS == SEARCH_MOST_REMEASUREMENTS,
-               "the judge's reserve");
-#define PROMISING 0.7     // of the best rank
-#define ROUGH_TIMING 0.01 // how far a first measurement may be off
-#define FIRST_OF_ALL 1e6  // promises
+#define PROMISING 0.7    // of the best rank
+#define FIRST_OF_ALL 1e6 // promises
 #define BEFORE_CLIMBING 1e3
-#define COST_OF_WEAKENING 0.99 // the speed that may be given up for fewer facts
 
 static void candidate_free(void *data) {
     Candidate *candidate = data;
@@ -34,27 +31,12 @@ static void candidate_free(void *data) {
     g_free(candidate);
 }
 
-static double best_rank(const Search *search) {
-    double best = 1;
-    FOR_EACH_IN (Candidate, candidate, search->candidates)
-        best = MAX(best, rank(candidate));
-    return best;
-}
-
-static Candidate *best_candidate(const Search *search) {
-    Candidate *best = NULL;
-    FOR_EACH_IN (Candidate, candidate, search->candidates)
-        if (is_contender(candidate) && (!best || rank(candidate) > rank(best)))
-            best = candidate;
-    return best;
-}
-
-static bool has_versions(const Candidate *candidate) {
-    return candidate->applied && candidate->applied->versions->len;
-}
-
-static bool has_facts(const Candidate *candidate) {
-    return candidate && candidate->applied && plan_has_fallback(candidate->applied);
+// The plan whose facts are to be weakened: the best, or a faster one that fewer tests might save.
+static Candidate *worth_weakening(const Search *search) {
+    Candidate *best = best_of(search, is_contender), *held_back = best_of(search, slows_fallback);
+    if (held_back && speed(held_back) * COST_OF_WEAKENING * COST_OF_WEAKENING > best_rank(search))
+        return held_back;
+    return has_facts(best) && speed(best) >= LEAST_GAIN ? best : NULL;
 }
 
 // Submits what has been proposed, and takes one back. NULL if none is out, or time is.
@@ -74,13 +56,12 @@ static bool is_idle(const Search *search) {
 }
 
 static void expand(Search *search, const Candidate *parent, double promise) {
-    if (parent->state == CANDIDATE_REJECTED || parent->state == CANDIDATE_OVERSIZED ||
-        g_hash_table_contains(search->expanded, parent))
+    if (parent->state < CANDIDATE_REPEATED || g_hash_table_contains(search->expanded, parent))
         return;
     g_hash_table_insert(search->expanded, (void *)parent, NULL);
-    propose_all_passes(search, parent, promise);
-    if (parent->applied->steps->len)
-        propose_site_moves(search, parent);
+    if (g_hash_table_add(search->surveyed, (void *)parent))
+        propose_coarse_moves(search, parent, promise);
+    propose_fine_moves(search, parent, promise);
 }
 
 // A plan with facts is not built on for long before its fallback is known, and it has to beat its
@@ -97,37 +78,55 @@ static void question_facts(Search *search) {
     }
 }
 
-// The best steps without facts, under the best facts.
+// The best steps without versions, in the best versions.
 static void transplant(Search *search) {
-    g_autoptr(GPtrArray) list = ranked(search);
-    const Candidate *bests[2] = {NULL, NULL};
-    FOR_EACH_IN (Candidate, candidate, list)
-        if (!bests[has_versions(candidate)])
-            bests[has_versions(candidate)] = candidate;
-    if (!bests[false] || !bests[true] || rank(bests[false]) < LEAST_GAIN + ROUGH_TIMING ||
-        !g_hash_table_add(search->transplanted, (void *)bests[false]))
+    const Candidate *plain = best_of(search, is_plain), *host = best_of(search, has_versions);
+    if (!plain || !host || rank(plain) < LEAST_GAIN + ROUGH_TIMING ||
+        !g_hash_table_add(search->transplanted, (void *)plain))
         return;
-    double promise = MAX(rank(bests[false]), rank(bests[true])) * LEAST_GAIN;
-    plan_set_versions(propose(search, plan_copy(bests[false]->plan), promise)->plan,
-                      bests[true]->applied);
+    double promise = MAX(rank(plain), rank(host)) * LEAST_GAIN;
+    plan_set_versions(propose(search, plan_copy(plain->applied), promise)->plan, host->applied);
 }
 
-static void climb(Search *search) {
-    transplant(search);
-    double bar = best_rank(search), expanded_rank = 0;
+static bool needs_cushion(const Candidate *candidate) {
+    const GArray *versions = candidate->applied->versions;
+    return slows_fallback(candidate) && plan_version(candidate->applied, versions->len - 1)->count;
+}
+
+// The launches that fail its tests get the best plan that has none.
+static void cushion(Search *search) {
+    const Candidate *held_back = best_of(search, needs_cushion), *plain = best_of(search, is_plain);
+    if (held_back && plain && speed(held_back) > best_rank(search) * (LEAST_GAIN + ROUGH_TIMING) &&
+        rank(plain) > LEAST_GAIN + ROUGH_TIMING &&
+        g_hash_table_add(search->cushioned, (void *)held_back))
+        propose(search, versions_cushion(held_back->applied, plain->applied), FIRST_OF_ALL);
+}
+
+// Plans with versions and plans without climb side by side, since their best moves differ.
+static void climb_among(Search *search, bool (*belongs)(const Candidate *candidate)) {
+    double expanded_rank = 0;
     for (unsigned i = 0, count = search->candidates->len; i < count; i++) {
         Candidate *parent = search->candidates->pdata[i];
         void *known = NULL;
-        if (parent->state == CANDIDATE_UNTRIED ||
-            !g_hash_table_lookup_extended(search->expanded, parent, NULL, &known))
+        if (!g_hash_table_lookup_extended(search->expanded, parent, NULL, &known) ||
+            !belongs(parent))
             continue;
         expanded_rank = MAX(expanded_rank, rank(parent));
         g_hash_table_insert(
             search->expanded, parent,
             GUINT_TO_POINTER(propose_combinations(search, parent, GPOINTER_TO_UINT(known))));
     }
-    if (bar > expanded_rank * (LEAST_GAIN + ROUGH_TIMING) && best_candidate(search))
-        expand(search, best_candidate(search), bar);
+    const Candidate *best = best_of(search, belongs);
+    if (best && rank(best) > expanded_rank * (LEAST_GAIN + ROUGH_TIMING) &&
+        rank(best) > PROMISING * best_rank(search))
+        expand(search, best, rank(best));
+}
+
+static void climb(Search *search) {
+    transplant(search);
+    cushion(search);
+    climb_among(search, has_versions);
+    climb_among(search, is_plain);
 }
 
 // For the best plans that have not had them, and for some that took too many registers.
@@ -170,37 +169,41 @@ static void propose_starts(Search *search) {
     for (unsigned set = 0; set <= (versions ? versions->len : 0); set++)
         for (unsigned start = 0; start < STARTS_OF_A_SET; start++) {
             bool is_likely = set <= 1 && start != START_FORCED;
-            Candidate *candidate =
-                propose(search, plan_new(policies[start]), is_likely ? FIRST_OF_ALL : 1);
+            Candidate *candidate = propose(search, plan_new(policies[start]),
+                                           is_likely               ? FIRST_OF_ALL
+                                           : start == START_FORCED ? PROMISING
+                                                                   : 1);
             candidate->is_previewed = is_likely;
             if (set)
                 plan_set_versions(candidate->plan, versions->pdata[set - 1]);
         }
 }
 
-// Most of what the default has chosen belongs in the best plan too.
+// Most of what the default has chosen belongs in the best plan too. Its switches are ordered from
+// its preview, and the finer moves once it is known how it fares.
 static void survey(Search *search, const Candidate *start) {
     bool is_usual = start->plan->elsewhere == ELSEWHERE_IF_IT_PAYS;
-    if (is_usual || !has_versions(start))
-        expand(search, start, is_usual ? BEFORE_CLIMBING : 1);
+    if (is_usual && g_hash_table_add(search->surveyed, (void *)start))
+        propose_coarse_moves(search, start, BEFORE_CLIMBING);
+    if (is_usual || is_plain(start))
+        expand(search, start, rank(start));
 }
 
 static bool must_stop(const Search *search) {
     const Judge *judge = search->setup.judge;
     double left = judge->time_left(judge->data);
-    return left <= 0 || (left < search->setup.time_to_weaken && has_facts(best_candidate(search)));
+    return left <= 0 || (left < search->setup.time_to_weaken && worth_weakening(search));
 }
 
-// Returns the default plan's candidate; NULL if it has not been proposed.
-static const Candidate *explore(Search *search) {
+static void explore(Search *search) {
     const Judge *judge = search->setup.judge;
     propose_starts(search);
     unsigned fresh = 0, widenings = 0, barren = 0;
-    const Candidate *usual = NULL;
+    bool knows_default = false;
     for (double before = 0; !must_stop(search);) {
         const Candidate *candidate = advance(search);
-        Plan *plan = usual ? NULL : judge->default_plan(is_idle(search), judge->data);
-        usual = plan ? propose(search, plan, FIRST_OF_ALL) : usual;
+        Plan *plan = knows_default ? NULL : judge->default_plan(is_idle(search), judge->data);
+        knows_default |= plan && propose(search, plan, FIRST_OF_ALL);
         if (candidate && candidate->is_previewed)
             survey(search, candidate);
         if (candidate && candidate->state == CANDIDATE_MEASURED && has_facts(candidate))
@@ -220,7 +223,6 @@ static const Candidate *explore(Search *search) {
             propose_pairs(search, search->candidates->pdata[START_ORIGINAL]);
         widen(search);
     }
-    return usual;
 }
 
 // Measures the candidates from `first` on, as far as time allows.
@@ -233,7 +235,7 @@ static void await_from(Search *search, unsigned first) {
 
 // Each round tries every single weakening, and then the harmless ones together.
 static Candidate *weaken(Search *search, Candidate *best) {
-    double bar = rank(best) * COST_OF_WEAKENING * (1 - ROUGH_TIMING);
+    double bar = speed(best) * COST_OF_WEAKENING * (1 - ROUGH_TIMING);
     for (;;) {
         unsigned first = search->candidates->len;
         g_autoptr(GPtrArray) weaker = versions_weaken(best->applied);
@@ -244,81 +246,18 @@ static Candidate *weaken(Search *search, Candidate *best) {
         g_autoptr(GPtrArray) harmless = g_ptr_array_new();
         for (unsigned i = 0; i < weaker->len; i++) {
             Candidate *candidate = search->candidates->pdata[first + i];
-            if (rank(candidate) < bar || !has_versions(candidate))
+            if (speed(candidate) < bar || !has_versions(candidate))
                 continue;
             g_ptr_array_add(harmless, weaker->pdata[i]);
-            single = single && rank(single) >= rank(candidate) ? single : candidate;
+            single = single && speed(single) >= speed(candidate) ? single : candidate;
         }
         if (!single)
             return best;
         Candidate *all =
             propose(search, versions_weaken_together(best->applied, harmless), FIRST_OF_ALL);
         await_from(search, search->candidates->len - 1);
-        best = rank(all) >= bar && has_versions(all) ? all : single;
+        best = speed(all) >= bar && has_versions(all) ? all : single;
     }
-}
-
-static bool is_confirmed(const Candidate *candidate) {
-    return candidate->state == CANDIDATE_MEASURED && candidate->speedups.low > LEAST_GAIN &&
-           candidate->speedups.worst >= SEARCH_LEAST_SPEEDUP;
-}
-
-// The last place is kept for a plan without facts, since all the others may fail by their fallback.
-static GPtrArray *finalists_of(const Search *search, Candidate *weakest) {
-    g_autoptr(GPtrArray) list = ranked(search);
-    GPtrArray *finalists = g_ptr_array_new();
-    unsigned places = CLAMP(search->setup.finalists, 1, SEARCH_MOST_FINALISTS);
-    bool all_have_facts = true;
-    FOR_EACH_IN (Candidate, candidate, list) {
-        if (finalists->len == places || candidate->speedups.mean < LEAST_GAIN)
-            break;
-        if (candidate == weakest || slows_fallback(candidate) ||
-            candidate->speedups.worst < SEARCH_LEAST_SPEEDUP - 2 * ROUGH_TIMING ||
-            (finalists->len && finalists->len + 1 == places && all_have_facts &&
-             has_facts(candidate)))
-            continue;
-        all_have_facts &= has_facts(candidate);
-        g_ptr_array_add(finalists, candidate);
-    }
-    if (weakest && weakest->speedups.mean >= LEAST_GAIN)
-        g_ptr_array_add(finalists, weakest);
-    return finalists;
-}
-
-// A plan's facts must earn their place.
-static double standing(const Candidate *candidate, const Candidate *weakest) {
-    double handicap = !has_versions(candidate) ? 1
-                      : candidate == weakest || !has_facts(candidate)
-                          ? 1 / LEAST_GAIN
-                          : COST_OF_WEAKENING / LEAST_GAIN;
-    return rank(candidate) * handicap;
-}
-
-static int by_standing(const void *left, const void *right, void *weakest) {
-    double a = standing(*(Candidate *const *)left, weakest);
-    double b = standing(*(Candidate *const *)right, weakest);
-    return (a < b) - (a > b);
-}
-
-// The best of many noisy figures is too high, so the figure that decides is one that did not
-// choose.
-static const Candidate *choose(const Search *search, Candidate *weakest) {
-    const Judge *judge = search->setup.judge;
-    g_autoptr(GPtrArray) finalists = finalists_of(search, weakest);
-    FOR_EACH_IN (Candidate, candidate, finalists)
-        judge->remeasure(candidate, false, judge->data);
-    g_ptr_array_sort_with_data(finalists, by_standing, weakest);
-    unsigned confirmations = 0;
-    FOR_EACH_IN (Candidate, candidate, finalists) {
-        if (!is_confirmed(candidate) || confirmations == CONFIRMATIONS ||
-            (confirmations + 1 == CONFIRMATIONS && has_facts(candidate)))
-            continue;
-        confirmations++;
-        judge->remeasure(candidate, true, judge->data);
-        if (is_confirmed(candidate))
-            return candidate;
-    }
-    return NULL;
 }
 
 Found search_run(const SearchSetup *setup) {
@@ -328,15 +267,18 @@ Found search_run(const SearchSetup *setup) {
     g_autoptr(GHashTable) expanded = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) budgeted = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) transplanted = g_hash_table_new(NULL, NULL);
-    Search search = {*setup, candidates, 0, 0, passes, examples, expanded, budgeted, transplanted};
-    const Candidate *usual = explore(&search);
-    Candidate *best = best_candidate(&search);
-    Candidate *weakest = has_facts(best) && !slows_fallback(best) && rank(best) >= LEAST_GAIN
-                             ? weaken(&search, best)
-                             : NULL;
+    g_autoptr(GHashTable) surveyed = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) cushioned = g_hash_table_new(NULL, NULL);
+    Search search = {*setup,   candidates,   0,        0, passes, examples, expanded, surveyed,
+                     budgeted, transplanted, cushioned};
+    explore(&search);
+    const Candidate *usual = candidates->pdata[START_USUAL];
+    Candidate *strongest = worth_weakening(&search);
+    Candidate *weakest = strongest ? weaken(&search, strongest) : NULL;
     setup->judge->close(setup->judge->data);
-    const Candidate *winner = choose(&search, weakest);
+    bool has_tried = best_of(&search, is_contender) || is_idle(&search);
+    const Candidate *winner = finals_choose(&search, weakest);
     return (Found){winner ? plan_copy(winner->applied) : plan_new(ELSEWHERE_NOTHING),
                    winner ? winner->speedups : (Speedups){1, 1, 1},
-                   usual && usual->state != CANDIDATE_UNTRIED && (best || is_idle(&search))};
+                   usual->state != CANDIDATE_UNTRIED && has_tried};
 }

@@ -20,6 +20,7 @@ static void tuner_clear(Tuner *tuner) {
     g_hash_table_unref(tuner->by_code);
     g_queue_clear(&tuner->settled);
     g_bytes_unref(tuner->original.cubin);
+    outcome_free(tuner->untouched);
     kernel_profile_free(tuner->own_profile);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tuner, tuner_clear)

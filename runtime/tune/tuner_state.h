@@ -11,6 +11,7 @@ typedef struct {
     OptimiseOptions optimise;
     Vetter *vetter;
     const Assay *assay; // of the original
+    Outcome *untouched; // what no plan makes of the kernel
     KernelProfile *own_profile;
     const KernelProfile *profile; // may be NULL
     Referee *referee;

@@ -286,6 +286,22 @@ Plan *versions_weaken_together(const Plan *plan, const GPtrArray *weakenings) {
     return all;
 }
 
+Plan *versions_cushion(const Plan *plan, const Plan *general) {
+    Plan *both = plan_copy(plan);
+    for (unsigned i = 0; i < both->steps->len; i++) {
+        Step *step = &g_array_index(both->steps, Step, i);
+        step->version = step->version || step->pass->spans_versions ? step->version : 1;
+    }
+    g_array_append_vals(both->versions, &(LaunchVersion){0}, 1);
+    for (unsigned i = 0; i < general->steps->len; i++) {
+        Step step = g_array_index(general->steps, Step, i);
+        step.version = step.pass->spans_versions ? 0 : both->versions->len;
+        if (step.version || !plan_uses(plan, step.pass))
+            plan_add(both, step);
+    }
+    return both;
+}
+
 Plan *versions_failing(const Plan *plan) {
     Plan *failing = plan_copy(plan);
     failing->versions_fail = true;

@@ -29,5 +29,9 @@ GPtrArray *versions_weaken(const Plan *plan);
 // The plan with as many of `weakenings`, which are among the above, as go together.
 Plan *versions_weaken_together(const Plan *plan, const GPtrArray *weakenings);
 
+// `plan` with a last version that has no facts and the steps of `general`, which has none either.
+// What those gain pays for the tests that a launch has failed. Both name each step that they apply.
+Plan *versions_cushion(const Plan *plan, const Plan *general);
+
 // A copy whose tests cost the same but always fail, so that the fallback can be timed.
 Plan *versions_failing(const Plan *plan);

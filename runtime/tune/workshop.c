@@ -11,19 +11,22 @@
 
 // A plan is rewritten before its like are assembled, since it may turn out better than they.
 #define BENEFIT_OF_DOUBT 1.05
-// The estimator ranks better than it measures, so its ratios are damped.
-#define TRUST_IN_ESTIMATE 0.5
+// The estimator ranks better than it measures, so its ratios are damped and bounded.
+#define TRUST_IN_ESTIMATE 0.25
 
 struct Workshop {
     WorkshopSetup setup;
+    Ptxas ptxas; // the setup's, whose runs join the squad
+    Squad squad;
+    GThreadPool *pool;
     GAsyncQueue *finished;
     unsigned serials;
     GMutex lock; // for the rest
     gint64 deadline;
     double microseconds, bytes; // of the runs of ptxas so far, and of their kernels
-    GThreadPool *pool;          // NULL once it is closed
-    GHashTable *estimates;      // the text of some versions -> Estimates
-    GHashTable *builds;         // a digest of the text -> Build
+    bool is_closed;
+    GHashTable *estimates; // the text of some versions -> Estimates
+    GHashTable *builds;    // a digest of the text -> Build
 };
 
 void order_free(Order *order) {
@@ -54,7 +57,7 @@ static int by_promise(const void *left, const void *right, void *data G_GNUC_UNU
 
 static void enqueue(Workshop *workshop, Order *order) {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workshop->lock);
-    if (workshop->pool)
+    if (!workshop->is_closed)
         g_thread_pool_push(workshop->pool, order, NULL);
     else
         order_free(order);
@@ -99,7 +102,8 @@ static void rewrite(Workshop *workshop, Order *order) {
     order->cycles = outcome->cycles;
     order->promise = order->candidate->promise;
     if (order->cycles > 0 && order->parent_cycles > 0)
-        order->promise *= pow(order->parent_cycles / order->cycles, TRUST_IN_ESTIMATE);
+        order->promise *= CLAMP(pow(order->parent_cycles / order->cycles, TRUST_IN_ESTIMATE),
+                                1 / BENEFIT_OF_DOUBT, BENEFIT_OF_DOUBT);
     if (outcome->rewritten)
         find_build(workshop, order);
 }
@@ -141,7 +145,7 @@ static void assemble_order(const WorkshopSetup *setup, const Order *order) {
 static bool has_time_for(Workshop *workshop, const Order *order) {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workshop->lock);
     double expected = workshop->microseconds * (double)order->size / MAX(workshop->bytes, 1);
-    return g_get_monotonic_time() + (gint64)expected <= workshop->deadline;
+    return !workshop->is_closed && g_get_monotonic_time() + (gint64)expected <= workshop->deadline;
 }
 
 static void time_assembly(Workshop *workshop, const Order *order) {
@@ -169,7 +173,7 @@ static void post_preview(Workshop *workshop, const Order *order) {
 static void work(void *data, void *user) {
     Order *order = data;
     Workshop *workshop = user;
-    if (order->outcome && !has_time_for(workshop, order)) {
+    if (!has_time_for(workshop, order)) {
         order_free(order);
         return;
     }
@@ -193,11 +197,14 @@ Workshop *workshop_new(const WorkshopSetup *setup) {
     Workshop *workshop = g_new(Workshop, 1);
     *workshop =
         (Workshop){.setup = *setup,
+                   .ptxas = *setup->ptxas,
                    .deadline = G_MAXINT64,
                    .finished = g_async_queue_new_full((GDestroyNotify)order_free),
                    .estimates = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                       (GDestroyNotify)estimates_free),
                    .builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, build_free)};
+    workshop->ptxas.squad = &workshop->squad;
+    workshop->setup.ptxas = &workshop->ptxas;
     workshop->pool = g_thread_pool_new_full(work, workshop, (GDestroyNotify)order_free,
                                             (int)setup->threads, false, NULL);
     g_thread_pool_set_sort_function(workshop->pool, by_promise, NULL);
@@ -211,16 +218,17 @@ void workshop_set_deadline(Workshop *workshop, gint64 deadline) {
 
 void workshop_close(Workshop *workshop) {
     g_mutex_lock(&workshop->lock);
-    GThreadPool *pool = g_steal_pointer(&workshop->pool);
+    workshop->is_closed = true;
     g_mutex_unlock(&workshop->lock);
-    if (pool)
-        g_thread_pool_free(pool, true, true);
+    squad_disband(&workshop->squad);
 }
 
 void workshop_free(Workshop *workshop) {
     if (!workshop)
         return;
     workshop_close(workshop);
+    g_thread_pool_free(workshop->pool, true, true);
+    g_mutex_clear(&workshop->squad.lock);
     g_async_queue_unref(workshop->finished);
     g_hash_table_unref(workshop->builds);
     g_hash_table_unref(workshop->estimates);

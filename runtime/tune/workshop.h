@@ -58,5 +58,5 @@ void workshop_order(Workshop *workshop, Candidate *candidate);
 Order *workshop_take(Workshop *workshop, double seconds);
 // No run of ptxas is begun that is not expected to end by this monotonic time.
 void workshop_set_deadline(Workshop *workshop, gint64 deadline);
-// Drops the orders that have not been begun, and waits for the others.
+// Ends its runs of ptxas, and begins nothing more.
 void workshop_close(Workshop *workshop);

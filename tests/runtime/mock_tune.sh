@@ -42,13 +42,14 @@ END
     has err ': the original$'
 done
 
-# Ctrl-C, sent by the first ptxas that gets another text after a gain.
+# Ctrl-C, sent a few other texts after a gain: the first may be from before the search.
 cat >interrupting-ptxas <<END
 #!/bin/sh
 for input; do :; done
 if [ ! -e gain.ptx ]; then
     ! grep -q '@%p[0-9] add' "\$input" || cp "\$input" gain.ptx
-elif ! cmp -s "\$input" gain.ptx && mkdir sent 2>/dev/null; then
+elif ! cmp -s "\$input" gain.ptx && echo >>others && [ \$(wc -l <others) -eq 3 ]; then
+    sleep 1
     kill -INT \$PPID
 fi
 exec "$here/mock-ptxas" "\$@"

@@ -26,6 +26,7 @@ typedef struct {
     int first[PASSES], second[PASSES]; // the arguments, or 1
     int converted;                     // a bit for each site
     int fails;                         // its facts never hold
+    int cushioned;                     // a last version takes the launches that fail
     int known[FACTS];                  // of each parameter: 2 for its value, 1 for a factor of it
 } Code;
 
@@ -94,6 +95,7 @@ static void measure_one(Bench *bench, Candidate *candidate) {
     candidate->applied = plan_new(ELSEWHERE_NOTHING);
     plan_set_versions(candidate->applied, candidate->plan);
     code.fails = candidate->plan->versions_fail;
+    code.cushioned = candidate->plan->versions->len > 1;
     if (candidate->plan->versions->len)
         FOR_EACH_LAUNCH_FACT (fact, plan_version(candidate->plan, 0))
             code.known[fact->quantity.index] =
@@ -187,6 +189,9 @@ SCENARIO(by_facts, code->fails                             ? 1 / overhead(code)
                                                            : 1)
 SCENARIO(slow_fallback, code->fails ? (uses[STRIP] ? 0.8 : 1)
                                     : (code->known[1] == 2 ? 1.3 : 1) * (uses[STRIP] ? 1.2 : 1))
+SCENARIO(dear_tests, (uses[STRIP] ? 1.2 : 1) * (code->fails ? (code->cushioned ? 0.9 : 0.7)
+                                                : code->known[1] == 2 ? 1.5
+                                                                      : 1))
 SCENARIO(idle_facts, uses[STRIP] ? 1.2 : 1)
 SCENARIO(default_gains, uses[CLONE] ? 1.3 : 1)
 
@@ -203,13 +208,14 @@ static const Scenario scenarios[] = {
     {"no launch is slowed", slows_one, "strip@0", 0.005, 0},
     {"the fewest and weakest facts", by_facts, "[p1=768,p3%4=0] strip@0", 0.003, 0},
     {"the fallback is not slowed", slow_fallback, "[p1=768]", 0.003, 0},
+    {"other launches make up for the tests", dear_tests, "[p1=768] [] strip@0", 0.003, 0},
     {"facts must earn their place", idle_facts, "strip@0", 0.003, 0},
     {"time runs out", default_gains, "clone@0(group=2,early=1)", 0, 2},
 };
 
 static GPtrArray *versions_for(const Scenario *scenario) {
     if (scenario->speedup != by_facts && scenario->speedup != idle_facts &&
-        scenario->speedup != slow_fallback)
+        scenario->speedup != slow_fallback && scenario->speedup != dear_tests)
         return NULL;
     LaunchVersion version = {0};
     for (unsigned i = 0; i < FACTS; i++)
