@@ -1,12 +1,11 @@
 #include "passes/cost/estimate.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "passes/cost/timing.h"
 
-enum { SCHEDULERS = 4, WARPS_OF_SMALL_GRID = 8, MOST_ROUNDS = 4 };
-// Starting a warp and ending it.
-enum { LAUNCH_SLOTS = 24, LAUNCH_LATENCY = 400 };
+enum { WARPS_OF_SMALL_GRID = 8, MOST_ROUNDS = 4 };
 // A warp that runs this many times the instructions that there are has lost its way.
 enum { MOST_REPEATS = 16 * SCENARIO_LONG_LOOP };
 // A loop slows by up to this as it outgrows the instruction caches, from an eighth of the largest.
@@ -56,7 +55,8 @@ static void charge_block(const Walk *walk, unsigned node) {
     }
 }
 
-static bool run_course(Walk *walk, unsigned round) {
+// The length of the path; 0 if the warp loses its way.
+static size_t find_path(Walk *walk, unsigned round) {
     const Cfg *cfg = walk->sketch->cfg;
     g_autoptr(Course) course = course_new(walk->script, walk->scenario, round);
     size_t left = (size_t)MOST_REPEATS * (walk->sketch->tasks->len + cfg->count), length = 0;
@@ -64,7 +64,7 @@ static bool run_course(Walk *walk, unsigned round) {
         unsigned node = cfg_node(cfg, block)->index;
         size_t size = walk->sketch->pieces[node].count + 1;
         if (left < size)
-            return false;
+            return 0;
         left -= size;
         course_enter(course, block);
         walk->visits[node]++;
@@ -74,6 +74,13 @@ static bool run_course(Walk *walk, unsigned round) {
         }
         walk->path[length++] = node;
     }
+    return length;
+}
+
+static bool run_course(Walk *walk, unsigned round) {
+    size_t length = find_path(walk, round);
+    if (!length)
+        return false;
     const double *waits = timing_waits(walk->timing, walk->path, length, walk->scenario->is_cached);
     for (unsigned loop = 0; loop < walk->script->loops->len; loop++)
         walk->accounts[loop].waits += waits[loop];
@@ -84,7 +91,7 @@ static Load load_of(const Walk *walk, unsigned loop, unsigned rounds) {
     const Account *account = &walk->accounts[loop];
     Load load = {account->slots, account->slots + account->waits};
     if (!loop)
-        load_add(&load, (Load){rounds * LAUNCH_SLOTS, rounds * LAUNCH_LATENCY});
+        load_add(&load, (Load){rounds * WARP_START_SLOTS, rounds * WARP_START_LATENCY});
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++)
         load.busy = MAX(load.busy, account->pipes[pipe]);
     double overflow = (double)walk->sketch->sizes[loop] / walk->machine->instruction_cache - 0.125;
@@ -134,9 +141,34 @@ Estimate *estimate_function(Analyses *analyses, const Script *script, const Scen
     return finds_way ? g_steal_pointer(&estimate) : NULL;
 }
 
+double *estimate_waits(const Sketch *sketch, const Script *script, const Scenario *scenario,
+                       const Machine *machine, unsigned registers) {
+    g_autoptr(Timing) timing = timing_new(sketch, machine, registers, script->loops->len);
+    g_autofree unsigned *visits = g_new0(unsigned, sketch->cfg->count);
+    Walk walk = {sketch, script, machine, .scenario = scenario, .visits = visits};
+    double *waits = g_new0(double, sketch->tasks->len + 1);
+    for (unsigned round = 0; round < MOST_ROUNDS; round++) {
+        size_t length = find_path(&walk, round);
+        timing_blame(timing, walk.path, length, scenario->is_cached, waits);
+        if (!length) {
+            memset(visits, 0, sketch->cfg->count * sizeof *visits);
+            memset(waits, 0, sketch->tasks->len * sizeof *waits);
+        }
+    }
+    g_free(walk.path);
+    for (unsigned node = 0; node < sketch->cfg->count; node++) {
+        Piece piece = sketch->pieces[node];
+        if (!visits[node])
+            timing_blame(timing, &node, 1, scenario->is_cached, waits);
+        for (unsigned i = piece.first; i < piece.first + piece.count; i++)
+            waits[i] /= MAX(visits[node], 1);
+    }
+    return waits;
+}
+
 // Either the scheduler or the waits set the pace; near where they meet, both take their toll.
 double load_cycles(Load load, const Scenario *scenario, unsigned warps) {
     warps = scenario->grid_is_small ? MIN(warps, WARPS_OF_SMALL_GRID) : warps;
-    double each = MAX((double)warps / SCHEDULERS, 1);
+    double each = MAX((double)warps / ESTIMATE_SCHEDULERS, 1);
     return hypot(load.busy, load.elapsed / each);
 }

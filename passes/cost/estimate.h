@@ -7,6 +7,10 @@
 #include "passes/cost/machine.h"
 #include "passes/cost/scenario.h"
 
+enum { ESTIMATE_SCHEDULERS = 4 }; // of a multiprocessor
+// Starting a warp and ending it.
+enum { WARP_START_SLOTS = 24, WARP_START_LATENCY = 400 };
+
 // Cycles of a scheduler.
 typedef struct {
     double busy;    // that the warp takes of the issue port, or of its busiest pipe
@@ -36,6 +40,12 @@ static inline Load estimate_load(const Estimate *estimate, unsigned scenario, un
 static inline Load estimate_total(const Estimate *estimate, unsigned scenario) {
     return estimate_load(estimate, scenario, estimate->loop_count);
 }
+
+struct Sketch;
+// By task: the cycles for which each run of it leaves the warp waiting. A block that the scenario
+// does not reach is timed alone. Free it with g_free.
+double *estimate_waits(const struct Sketch *sketch, const Script *script, const Scenario *scenario,
+                       const Machine *machine, unsigned registers);
 
 // What the warp costs with `warps` resident on the multiprocessor.
 double load_cycles(Load load, const Scenario *scenario, unsigned warps);

@@ -25,7 +25,7 @@ typedef struct {
     unsigned hammock_end; // of such a head: the task after its last block's
 } Piece;
 
-typedef struct {
+typedef struct Sketch {
     const Cfg *cfg;
     GArray *tasks;
     Piece *pieces;   // by Node.index

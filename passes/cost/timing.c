@@ -29,16 +29,30 @@ typedef struct {
     double stored, condition;
 } Clock;
 
+// The last run of a task. Tasks are counted from 1 here, and 0 is none.
+typedef struct {
+    double start;
+    unsigned cause; // whose result it waited for
+} Link;
+
+typedef struct {
+    double *waits;     // by task, from 0
+    Link *links;       // by task
+    unsigned *writers; // by register
+    unsigned laggard, behind_store, behind_condition;
+} Blame;
+
 struct Timing {
     struct obstack arena;
     const Sketch *sketch;
-    unsigned loops;
+    unsigned loops, registers;
     Beat *beats;           // by task
     double *hammock_slots; // by Node.index
     double *ready;         // by register
     double now;            // later than all of those, so that no walk need clear them
     double longest_latency;
     GHashTable *known; // the digest of a walk -> its waits
+    Blame blame;       // empty until it is asked for
 };
 
 static float latency_of(const Machine *machine, const Task *task, bool is_cached) {
@@ -81,6 +95,7 @@ Timing *timing_new(const Sketch *sketch, const Machine *machine, unsigned regist
     Timing *timing = g_new(Timing, 1);
     *timing = (Timing){.sketch = sketch,
                        .loops = loops,
+                       .registers = registers,
                        .beats = g_new(Beat, sketch->tasks->len + 1),
                        .hammock_slots = g_new0(double, sketch->cfg->count),
                        .ready = g_new0(double, registers),
@@ -104,6 +119,8 @@ void timing_free(Timing *timing) {
     g_free(timing->beats);
     g_free(timing->hammock_slots);
     g_free(timing->ready);
+    g_free(timing->blame.links);
+    g_free(timing->blame.writers);
     g_hash_table_unref(timing->known);
     g_free(timing);
 }
@@ -131,8 +148,49 @@ static inline double work(Clock *clock, const Beat *beat, double start, bool is_
     return done;
 }
 
-static void walk(Timing *timing, const unsigned *path, size_t length, bool is_cached,
-                 double *waits) {
+// `time` is when its operands are there, and `done` when its results are.
+static void link_beat(Blame *blame, const Timing *timing, const Clock *clock, const Beat *beat,
+                      double time, double done) {
+    unsigned task = (unsigned)(beat - timing->beats) + 1, cause = blame->behind_condition;
+    for (unsigned i = 0; i < beat->reads; i++)
+        if (timing->ready[beat->registers[i]] >= time)
+            cause = blame->writers[beat->registers[i]];
+    if (beat->role == ROLE_WORK) {
+        bool is_held = beat->follows_stores && clock->stored > time;
+        Link link = {MAX(is_held ? clock->stored : time, clock->start),
+                     is_held ? blame->behind_store : cause};
+        blame->links[task] = link;
+        if (beat->is_store && link.start >= clock->stored)
+            blame->behind_store = link.cause;
+        if ((beat->ends_when_done ? done : link.start) >= clock->last_start)
+            blame->laggard = task;
+    } else if (beat->role == ROLE_CONDITION) {
+        blame->behind_condition = cause;
+    }
+    for (unsigned i = 0; i < beat->writes; i++)
+        blame->writers[beat->registers[beat->reads + i]] = beat->role == ROLE_WORK ? task : cause;
+}
+
+// Shares out a stretch's stall along the chain of results that its last instruction waited for.
+static void blame_stretch(const Blame *blame, const Clock *clock) {
+    double time = clock->last_start, chain = time - clock->start;
+    if (chain <= clock->issued)
+        return;
+    for (unsigned task = blame->laggard; task && time > clock->start;) {
+        Link link = blame->links[task];
+        // It may have run again since the trip that gave the result.
+        bool is_stale = link.start >= time && (task != blame->laggard || time < clock->last_start);
+        double start = is_stale ? clock->start : MAX(link.start, clock->start);
+        blame->waits[task - 1] += (time - start) * (1 - clock->issued / chain);
+        time = link.cause == task ? clock->start : start;
+        task = link.cause;
+    }
+}
+
+// `blame` may be NULL. It is inlined, so that choosing a plan does not pay for those tests.
+__attribute__((always_inline)) static inline void walk(Timing *timing, const unsigned *path,
+                                                       size_t length, bool is_cached, double *waits,
+                                                       Blame *blame) {
     Clock clock = {.start = timing->now};
     double *ready = timing->ready;
     for (const unsigned *node = path; node < path + length; node++) {
@@ -143,17 +201,26 @@ static void walk(Timing *timing, const unsigned *path, size_t length, bool is_ca
             double time = piece.is_predicated ? clock.condition : 0;
             for (unsigned i = 0; i < beat->reads; i++)
                 time = MAX(time, ready[beat->registers[i]]);
+            double operands_time = time;
             if (beat->role == ROLE_WORK)
                 time = work(&clock, beat, time, is_cached, ready);
             else if (beat->role == ROLE_CONDITION)
                 clock.condition = time;
+            if (blame)
+                link_beat(blame, timing, &clock, beat, operands_time, time);
             for (unsigned i = 0; i < beat->writes; i++)
                 ready[beat->registers[beat->reads + i]] = time;
+            if (blame && beat->ends_stretch) {
+                blame_stretch(blame, &clock);
+                blame->waits[beat - timing->beats] += MACHINE_BRANCH_LATENCY;
+            }
             if (beat->ends_stretch)
                 end_stretch(&clock, beat->loop, waits);
         }
         clock.issued += timing->hammock_slots[*node];
     }
+    if (blame)
+        blame_stretch(blame, &clock);
     end_stretch(&clock, 0, waits);
     timing->now = clock.start + timing->longest_latency;
 }
@@ -171,9 +238,19 @@ const double *timing_waits(Timing *timing, const unsigned *path, size_t length, 
     double *waits = g_hash_table_lookup(timing->known, &digest);
     if (!waits) {
         waits = ARENA_NEW(&timing->arena, double, timing->loops);
-        walk(timing, path, length, is_cached, waits);
+        walk(timing, path, length, is_cached, waits, NULL);
         g_hash_table_insert(timing->known, arena_copy(&timing->arena, &digest, sizeof digest),
                             waits);
     }
     return waits;
+}
+
+void timing_blame(Timing *timing, const unsigned *path, size_t length, bool is_cached,
+                  double *waits) {
+    if (!timing->blame.links)
+        timing->blame = (Blame){.links = g_new0(Link, timing->sketch->tasks->len + 1),
+                                .writers = g_new0(unsigned, timing->registers)};
+    timing->blame.waits = waits;
+    g_autofree double *by_loop = g_new0(double, timing->loops);
+    walk(timing, path, length, is_cached, by_loop, &timing->blame);
 }

@@ -15,3 +15,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Timing, timing_free)
 // The cycles in which the warp issues nothing, by loop. `path` holds the Node.index of each block
 // that it enters. The result lasts as long as `timing`.
 const double *timing_waits(Timing *timing, const unsigned *path, size_t length, bool is_cached);
+// Adds the same cycles to `waits`, by the task whose result or branch is waited for.
+void timing_blame(Timing *timing, const unsigned *path, size_t length, bool is_cached,
+                  double *waits);
