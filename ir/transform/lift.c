@@ -251,15 +251,24 @@ static Reason compute_value(Lifter *lifter, Memo *memo) {
 
 // Instructions
 
+// A call has every effect, for want of knowing better, so that is asked first.
+static Reason name_obstacle(const Instr *instr) {
+    if (instr->effects & EFFECT_OPAQUE)
+        return REASON_OPAQUE;
+    if (is_fence(instr))
+        return REASON_ORDERED;
+    return REASON_SIDE_EFFECT;
+}
+
 static Reason check_movable(const Instr *instr) {
     bool is_matrix_load = (instr->effects & EFFECT_READS) && (instr->effects & EFFECT_ALIGNED);
     unsigned allowed = EFFECT_READS | (is_matrix_load ? EFFECT_WARP | EFFECT_ALIGNED : 0);
     if (instr->effects & ~allowed)
-        return REASON_SIDE_EFFECT;
+        return name_obstacle(instr);
     if (ir_is_fragile(instr))
         return REASON_CONTRACTION;
     if (ir_has_slow_path(instr))
-        return REASON_TOO_LONG;
+        return REASON_SLOW_PATH;
     return LEGAL;
 }
 
@@ -298,7 +307,7 @@ static Reason check_obstacles(Lifter *lifter, const Instr *load, unsigned trip, 
         if (trip == 0 && obstacle.position > position)
             break;
         if (is_fence(obstacle.instr) && !lifter->fence_check)
-            return REASON_ORDERED;
+            return name_obstacle(obstacle.instr);
         if (access_may_take_lock(obstacle.instr) && !access_is_read_only(load))
             return REASON_ORDERED;
         crosses_fence |= is_fence(obstacle.instr);
