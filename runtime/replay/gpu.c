@@ -96,7 +96,7 @@ struct Gpu {
     void *context;
     char name[256];
     char *arch;
-    int multiprocessors, l2_bytes;
+    Capacity capacity;
     double timeout;
     bool lost;
     void *find_changes, *delay;
@@ -116,6 +116,10 @@ const char *gpu_name(const Gpu *gpu) {
 
 const char *gpu_arch(const Gpu *gpu) {
     return gpu->arch;
+}
+
+const Capacity *gpu_capacity(const Gpu *gpu) {
+    return &gpu->capacity;
 }
 
 void gpu_set_timeout(Gpu *gpu, double seconds) {
@@ -149,8 +153,12 @@ static bool find_device(Gpu *gpu, GError **error) {
     driver->cuDeviceGetName(gpu->name, sizeof gpu->name, gpu->device);
     driver->cuDeviceGetAttribute(&major, DEVICE_MAJOR, gpu->device);
     driver->cuDeviceGetAttribute(&minor, DEVICE_MINOR, gpu->device);
-    driver->cuDeviceGetAttribute(&gpu->multiprocessors, DEVICE_MULTIPROCESSORS, gpu->device);
-    driver->cuDeviceGetAttribute(&gpu->l2_bytes, DEVICE_L2_BYTES, gpu->device);
+    Capacity *capacity = &gpu->capacity;
+    driver->cuDeviceGetAttribute(&capacity->multiprocessors, DEVICE_MULTIPROCESSORS, gpu->device);
+    driver->cuDeviceGetAttribute(&capacity->kilohertz, DEVICE_KILOHERTZ, gpu->device);
+    driver->cuDeviceGetAttribute(&capacity->l2_bytes, DEVICE_L2_BYTES, gpu->device);
+    driver->cuDeviceGetAttribute(&capacity->memory_kilohertz, DEVICE_MEMORY_KILOHERTZ, gpu->device);
+    driver->cuDeviceGetAttribute(&capacity->memory_bus_bits, DEVICE_MEMORY_BUS_BITS, gpu->device);
     gpu->arch = g_strdup_printf("sm_%d%d", major, minor);
     return true;
 }
@@ -231,8 +239,9 @@ bool gpu_wait(Gpu *gpu, unsigned launches, GError **error) {
 
 static int launch_find_changes(Gpu *gpu, MemoryPair pair, uint64_t result) {
     uint64_t unit = (pair.a | pair.b | pair.bytes) % sizeof(uint32_t) ? 1 : sizeof(uint32_t);
-    uint64_t blocks = MIN(pair.bytes / unit / HELPER_THREADS + 1,
-                          (uint64_t)gpu->multiprocessors * HELPER_BLOCKS_PER_MULTIPROCESSOR);
+    uint64_t blocks =
+        MIN(pair.bytes / unit / HELPER_THREADS + 1,
+            (uint64_t)gpu->capacity.multiprocessors * HELPER_BLOCKS_PER_MULTIPROCESSOR);
     const DriverLaunch shape = {.grid = {(unsigned)blocks, 1, 1}, .block = {HELPER_THREADS, 1, 1}};
     void *arguments[] = {&pair.a, &pair.b, &pair.bytes, &unit, &result};
     return pair.bytes ? gpu->driver.cuLaunchKernelEx(&shape, gpu->find_changes, arguments, NULL)
@@ -260,7 +269,7 @@ bool gpu_find_changes(Gpu *gpu, const MemoryPair *pairs, unsigned count, Changes
 
 // Reading, unlike a memset, leaves no dirty lines for the timed kernel to write back.
 static int evict_l2(Gpu *gpu) {
-    uint64_t bytes = (uint64_t)gpu->l2_bytes * CACHE_MULTIPLE;
+    uint64_t bytes = (uint64_t)gpu->capacity.l2_bytes * CACHE_MULTIPLE;
     int status = gpu->ballast ? 0 : gpu->driver.cuMemAlloc(&gpu->ballast, bytes);
     return status ? status
                   : launch_find_changes(gpu, (MemoryPair){gpu->ballast, gpu->ballast, bytes},

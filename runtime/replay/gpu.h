@@ -17,6 +17,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gpu, gpu_close)
 
 const char *gpu_name(const Gpu *gpu);
 const char *gpu_arch(const Gpu *gpu); // "sm_90"
+typedef struct {
+    int multiprocessors, kilohertz, l2_bytes, memory_kilohertz, memory_bus_bits;
+} Capacity;
+const Capacity *gpu_capacity(const Gpu *gpu);
 // How long one kernel may run before it is DRIVER_ERROR_HUNG.
 #define GPU_DEFAULT_TIMEOUT 10.0
 void gpu_set_timeout(Gpu *gpu, double seconds);

@@ -19,6 +19,7 @@ struct Worker {
     Process *child; // NULL between two
     int socket;
     char *device, *arch;
+    Capacity capacity;
     double timeout;
     GBytes *original;
     GBytes *sent_original, *sent_cubin; // what the child has; may be NULL
@@ -84,6 +85,8 @@ static bool start_child(Worker *worker, GError **error) {
         if (reply && !worker->device) {
             worker->device = g_strdup(json_string_value(json_object_get(reply, "device")));
             worker->arch = g_strdup(json_string_value(json_object_get(reply, "arch")));
+            g_autoptr(GBytes) capacity = channel_unpack_bytes(json_object_get(reply, "capacity"));
+            memcpy(&worker->capacity, g_bytes_get_data(capacity, NULL), sizeof(Capacity));
         }
         if (reply)
             return true;
@@ -144,6 +147,10 @@ const char *worker_device(const Worker *worker) {
 
 const char *worker_arch(const Worker *worker) {
     return worker->arch;
+}
+
+const Capacity *worker_capacity(const Worker *worker) {
+    return &worker->capacity;
 }
 
 void worker_set_timeout(Worker *worker, double seconds) {

@@ -16,6 +16,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
 
 const char *worker_device(const Worker *worker);
 const char *worker_arch(const Worker *worker);
+const Capacity *worker_capacity(const Worker *worker);
 void worker_set_timeout(Worker *worker, double seconds);
 // The cubin that later requests compare with.
 void worker_set_original(Worker *worker, GBytes *cubin);

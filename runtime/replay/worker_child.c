@@ -19,7 +19,9 @@ static json_t *serve_open(Server *server, json_t *request, GError **error) {
     server->gpu = server->file ? gpu_open(server->file->launches, error) : NULL;
     if (!server->gpu)
         return NULL;
-    return json_pack("{ss ss}", "device", gpu_name(server->gpu), "arch", gpu_arch(server->gpu));
+    g_autoptr(GBytes) capacity = g_bytes_new(gpu_capacity(server->gpu), sizeof(Capacity));
+    return json_pack("{ss ss so}", "device", gpu_name(server->gpu), "arch", gpu_arch(server->gpu),
+                     "capacity", channel_pack_bytes(capacity));
 }
 
 static json_t *serve_run(Replay *replay, GBytes *cubin G_GNUC_UNUSED, json_t *request G_GNUC_UNUSED,
