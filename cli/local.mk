@@ -4,9 +4,19 @@ libcli_la_SOURCES = \
 	cli/capture.c \
 	cli/check.c \
 	cli/commands.h \
+	cli/explain/accesses.c cli/explain/accesses.h \
+	cli/explain/causes.c cli/explain/causes.h \
+	cli/explain/costs.c cli/explain/costs.def cli/explain/costs.h \
+	cli/explain/costs_text.c \
 	cli/explain/explain.c cli/explain/explain.h \
 	cli/explain/explain_facts.c \
 	cli/explain/explain_text.c \
+	cli/explain/frequency.c cli/explain/frequency.h \
+	cli/explain/launch_limits.c cli/explain/launch_limits.h \
+	cli/explain/ledger.c cli/explain/ledger.h \
+	cli/explain/observation.c cli/explain/observation.h \
+	cli/explain/patterns.c cli/explain/patterns.h \
+	cli/explain/study.c cli/explain/study.h \
 	cli/launcher/jit_worker.c \
 	cli/launcher/launcher.c cli/launcher/launcher.h \
 	cli/launcher/stand_ins.c \

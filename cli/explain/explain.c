@@ -10,9 +10,9 @@ static const char examples[] = "Examples:\n"
                                "  ptxopt explain conv.ptx --kernel 'conv*' --profile conv.profile\n"
                                "  ptxopt explain conv.ptx --dot | dot -Tsvg > conv.svg\n";
 
-static json_t *facts_of(const Request *request, const Job *job) {
+static json_t *facts_of(const Request *request, const Job *job, const Observation *seen) {
     json_t *document = report_json(request, job);
-    explain_add_facts(document, job, request->settings->profiles);
+    explain_add_facts(document, job, request->settings->profiles, seen);
     return document;
 }
 
@@ -27,7 +27,7 @@ static Status explain_file(const Request *request, bool in_full) {
     Status status = request_run(request, &job);
     if (status != STATUS_DONE)
         return status;
-    g_autoptr(json_t) document = request->dot ? NULL : facts_of(request, &job);
+    g_autoptr(json_t) document = request->dot ? NULL : facts_of(request, &job, NULL);
     g_autoptr(GString) text = request->dot              ? report_dot(&job)
                               : request->arguments.json ? cli_json_dump(document)
                                                         : explain_text(document, in_full);
@@ -54,7 +54,8 @@ static json_t *report_on(const Request *request, const Session *session, const S
         settings_rewrite(settings, job.module, settings->options.no_ptxas ? NULL : subject->ptxas);
     job.rewrite = rewrite;
     report_messages(request, &job);
-    return facts_of(request, &job);
+    g_auto(Observation) seen = observation_make(session, subject, profile != NULL);
+    return facts_of(request, &job, &seen);
 }
 
 static Status explain_program(const Request *request, Session *session, bool in_full) {
@@ -105,13 +106,14 @@ int command_explain(int argc, char **argv) {
     gboolean in_full = false;
     g_auto(Session) session = {0};
     GOptionEntry entries[1 + SESSION_ENTRY_COUNT] = {
-        {"all", 0, 0, G_OPTION_ARG_NONE, &in_full, "Do not shorten long lists", NULL}};
+        {"all", 0, 0, G_OPTION_ARG_NONE, &in_full,
+         "Also show small costs, refused rewrites and all branches", NULL}};
     session_init(&session, false, entries + 1);
     const Syntax syntax = {
         .name = "explain",
         .usage = "IN.ptx | -- PROGRAM ARGS...",
-        .summary = "Says what slows each kernel, what ptxopt does about it, what it refuses and "
-                   "why.\nCompile with -lineinfo to see source lines.",
+        .summary = "Says where each kernel's time goes, what would help and what ptxopt does about "
+                   "it.\nCompile with -lineinfo to see source lines.",
         .examples = examples,
         .takes = TAKES_OUTPUT | TAKES_PROGRAM | TAKES_FEWER_FILES,
         .file_count = 1,

@@ -1,7 +1,7 @@
-// Ranks the remarks, and describes the branches.
+// Gathers what is known of each function: its costs, its remarks ranked, and its branches.
 #include "cli/explain/explain.h"
+#include "cli/explain/study.h"
 #include "engine/formats/stored.h"
-#include "ir/analysis/analyses.h"
 
 static void add_to(json_t *object, const char *key, json_int_t amount) {
     json_object_set_new(object, key, json_integer(number_of(object, key) + amount));
@@ -22,7 +22,7 @@ static json_t *join_group(json_t *groups, json_t *object, const char *const *det
 }
 
 static double gain_of(const json_t *finding) {
-    return json_number_value(json_object_get(finding, "gain"));
+    return real_of(finding, "gain");
 }
 
 static bool never_ran(const json_t *finding) {
@@ -48,13 +48,12 @@ static int by_heat(const void *first, const void *second) {
     return (number_of(a, key) < number_of(b, key)) - (number_of(a, key) > number_of(b, key));
 }
 
-// The sort is stable.
-static json_t *list_groups(json_t *groups, GCompareFunc order) {
+json_t *sorted_members(json_t *object, GCompareFunc order) {
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
     const char *key = NULL;
-    json_t *group = NULL;
-    json_object_foreach (groups, key, group)
-        g_ptr_array_add(sorted, group);
+    json_t *value = NULL;
+    json_object_foreach (object, key, value)
+        g_ptr_array_add(sorted, value);
     g_ptr_array_sort(sorted, order);
     json_t *list = json_array();
     FOR_EACH_IN (json_t, member, sorted)
@@ -76,7 +75,7 @@ static json_t *findings_of(json_t *remarks, const KernelProfile *profile) {
             add_to(group, "warps",
                    (json_int_t)kernel_profile_warps(profile, (uint32_t)json_integer_value(site)));
     }
-    return list_groups(groups, by_importance);
+    return sorted_members(groups, by_importance);
 }
 
 static char *describe_cause(const Instr *cause) {
@@ -125,19 +124,17 @@ static json_t *describe_branch(Analyses *analyses, const LineIndex *lines, const
     return object;
 }
 
-static json_t *branches_of(const Function *original, const LineIndex *lines,
+static json_t *branches_of(Analyses *analyses, const LineIndex *lines,
                            const KernelProfile *profile) {
     g_autoptr(json_t) groups = json_object();
-    g_autoptr(Function) function = ir_function_copy(original);
-    g_auto(Analyses) analyses = {.function = function};
-    FOR_EACH_BLOCK (block, function) {
+    FOR_EACH_BLOCK (block, analyses->function) {
         const Instr *branch = ir_terminator(block);
         if (!branch || (!ir_is_guarded(branch) && !block->table))
             continue;
-        const Node *node = cfg_node(analyses_cfg(&analyses), block);
+        const Node *node = cfg_node(analyses_cfg(analyses), block);
         if (!node)
             continue;
-        g_autoptr(json_t) facts = describe_branch(&analyses, lines, node);
+        g_autoptr(json_t) facts = describe_branch(analyses, lines, node);
         json_t *group = join_group(groups, facts,
                                    (const char *[]){"why", "origin", "column", "loop_depth", NULL});
         json_int_t depth = MAX(number_of(group, "loop_depth"), cfg_loop_depth(node));
@@ -155,10 +152,11 @@ static json_t *branches_of(const Function *original, const LineIndex *lines,
             add_to(group, "warps", (json_int_t)warps);
         }
     }
-    return list_groups(groups, by_heat);
+    return sorted_members(groups, by_heat);
 }
 
-void explain_add_facts(json_t *document, const Job *job, const GPtrArray *profiles) {
+void explain_add_facts(json_t *document, const Job *job, const GPtrArray *profiles,
+                       const Observation *seen) {
     g_autoptr(LineIndex) lines = line_index_new(job->module);
     size_t index = 0;
     FOR_EACH_REPORT (report, job->rewrite) {
@@ -169,7 +167,16 @@ void explain_add_facts(json_t *document, const Job *job, const GPtrArray *profil
             json_object_set_new(object, "profiled", json_boolean(profile));
         json_object_set_new(object, "findings",
                             findings_of(json_object_get(object, "remarks"), profile));
-        json_object_set_new(object, "branches", branches_of(function, lines, profile));
+        g_autoptr(Function) copy = ir_function_copy(function);
+        g_auto(Analyses) analyses = {.function = copy};
+        json_object_set_new(object, "branches", branches_of(&analyses, lines, profile));
+        if (function->is_kernel && !job->module->debug)
+            study_kernel((Study){.analyses = &analyses,
+                                 .sm = job->rewrite->sm,
+                                 .resources = report->before,
+                                 .profile = seen && seen->profile ? seen->profile : profile,
+                                 .seen = seen},
+                         lines, object);
     }
     json_object_set_new(document, "has_line_information",
                         json_boolean(g_hash_table_size(job->module->files)));

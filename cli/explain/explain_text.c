@@ -4,14 +4,10 @@
 #include "cli/explain/explain.h"
 #include "engine/formats/stored.h"
 
-enum { SHORT_LIST = 10 };
-
-static const char *text_of(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
+enum { SHORT_LIST = 5 };
 
 // Compilers record whole paths, which would bury the words.
-static void add_place(GString *out, const json_t *object) {
+void add_place(GString *out, const json_t *object) {
     const char *file = text_of(object, "file");
     g_autofree char *here = g_get_current_dir();
     if (g_str_has_prefix(file, here) && file[strlen(here)] == '/')
@@ -58,7 +54,7 @@ static void add_finding(GString *out, const json_t *finding, size_t rank) {
                                strcmp(text_of(finding, "verdict"), "refused") == 0 ? "Refused"
                                                                                    : "Left alone",
                                pass ? pass : "ptxopt", text_of(finding, "explanation"));
-    double gain = json_number_value(json_object_get(finding, "gain"));
+    double gain = real_of(finding, "gain");
     if (gain >= 2)
         g_string_append_printf(out, "; worth about %.0f cycles a warp", gain);
     if (json_object_get(finding, "warps"))
@@ -106,27 +102,28 @@ static void add_list(GString *out, const json_t *list, bool in_full,
         g_string_append_printf(out, "    ... and %zu more; --all shows them\n", size - shown);
 }
 
-// A legal rewrite that promises nothing is no finding to most readers.
-static bool is_minor(const json_t *finding) {
-    return g_strcmp0(text_of(finding, "reason"), reason_code(REASON_UNPROFITABLE)) == 0 &&
-           json_number_value(json_object_get(finding, "gain")) <= 0;
+// That a pass has left a site alone says nothing of what the site costs.
+static bool is_notable(const json_t *finding) {
+    return strcmp(text_of(finding, "verdict"), "applied") == 0 || real_of(finding, "gain") > 0 ||
+           !text_of(finding, "pass");
 }
 
-static void add_findings(GString *out, const json_t *findings, bool in_full) {
-    g_autoptr(json_t) major = json_array();
+static void add_findings(GString *out, const json_t *function, bool in_full) {
+    const json_t *findings = json_object_get(function, "findings");
+    g_autoptr(json_t) shown = json_array();
     size_t index = 0;
     json_t *finding = NULL;
     json_array_foreach (findings, index, finding) {
-        if (in_full || !is_minor(finding))
-            json_array_append(major, finding);
+        if (in_full || is_notable(finding))
+            json_array_append(shown, finding);
     }
-    if (!json_array_size(major))
-        g_string_append(out, "  No rewrite is expected to pay on all data.\n");
-    add_list(out, major, in_full, add_finding);
-    size_t minor = json_array_size(findings) - json_array_size(major);
-    if (minor)
-        g_string_append_printf(out, "  Left for ptxopt tune to try: %zu %s; --all shows them.\n",
-                               minor, minor == 1 ? "rewrite" : "rewrites");
+    if (json_array_size(shown))
+        g_string_append(out, "  Rewrites:\n");
+    add_list(out, shown, in_full, add_finding);
+    size_t hidden = json_array_size(findings) - json_array_size(shown);
+    if (hidden)
+        g_string_append_printf(out, "  %zu %s refused or left for ptxopt tune; --all shows why.\n",
+                               hidden, hidden == 1 ? "rewrite is" : "rewrites are");
 }
 
 static void add_function(GString *out, const json_t *function, bool in_full) {
@@ -137,7 +134,8 @@ static void add_function(GString *out, const json_t *function, bool in_full) {
     add_resources(out, function);
     if (json_is_false(json_object_get(function, "profiled")))
         g_string_append(out, "  The profile has no counts for this code.\n");
-    add_findings(out, json_object_get(function, "findings"), in_full);
+    add_costs(out, function, in_full);
+    add_findings(out, function, in_full);
     if (json_array_size(branches))
         g_string_append(out, "  Branches, the hottest first:\n");
     add_list(out, branches, in_full, add_branch);
@@ -170,7 +168,7 @@ GString *explain_program_text(json_t *document, bool in_full) {
     json_t *kernel = NULL;
     json_array_foreach (json_object_get(document, "kernels"), index, kernel) {
         const json_t *report = json_object_get(kernel, "report");
-        double share = json_number_value(json_object_get(kernel, "share"));
+        double share = real_of(kernel, "share");
         g_string_append(out, index ? "\n" : "");
         if (share > 0)
             g_string_append_printf(out, "%.1f%% of the GPU time: ", 100 * share);

@@ -46,6 +46,7 @@ json_is '.functions[0].branches[2].origin | [.file, .line]' '["a&b <c>.cu",11]'
 
 succeeds_silently ptxopt explain in.ptx
 has out '^count: rewritten'
+has out "Where the original's time goes, estimated from guessed"
 has out '^ +1\. in\.ptx:2[0-9]: '
 has out 'Rewritten by selp-to-guard'
 has out 'compile with -lineinfo'
@@ -64,10 +65,13 @@ succeeds_silently ptxopt --dot branches.ptx
 succeeds_silently sh -c 'ptxopt --dot branches.ptx | dot -Tsvg'
 has out 'scale&lt;float&gt;'
 
-# Findings come in the order of their worth.
+# Findings come in the order of their worth, and costs in that of their shares, which add up.
 for file in "$top"/tests/ptx/generated/*.ptx; do
     exits 0 ptxopt explain --json --no-ptxas "$file"
     json_is '[.functions[].findings | map(-.gain) | . == sort] | all' true
+    json_is '[.functions[].costs // empty | map(-.share) | . == sort] | all' true
+    json_is '[.functions[].costs // empty | map(select(.overlaps | not).share) | add
+        | . > 0.95 and . < 1.0001] | all' true
 done
 exits 1 ptxopt explain in.ptx --profile missing.profile
 exits 2 ptxopt explain
