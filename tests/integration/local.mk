@@ -5,6 +5,8 @@ INTEGRATION_TESTS = \
 	tests/integration/clang.sh \
 	tests/integration/cmake.sh \
 	tests/integration/explain.sh \
+	tests/integration/explain_advice.sh \
+	tests/integration/explain_launches.sh \
 	tests/integration/faults.sh \
 	tests/integration/hints.sh \
 	tests/integration/install.sh \
@@ -25,6 +27,7 @@ INTEGRATION_TESTS = \
 	tests/integration/vetting.sh
 TESTS += $(INTEGRATION_TESTS)
 EXTRA_DIST += $(INTEGRATION_TESTS) tests/integration/common.sh \
+	tests/integration/explain_advice.cu \
 	tests/integration/many_sums.cu tests/integration/old_version.ptx \
 	tests/integration/plans.jq tests/integration/plans.txt tests/released
 
