@@ -15,7 +15,6 @@ libcli_la_SOURCES = \
 	cli/explain/launch_limits.c cli/explain/launch_limits.h \
 	cli/explain/ledger.c cli/explain/ledger.h \
 	cli/explain/observation.c cli/explain/observation.h \
-	cli/explain/patterns.c cli/explain/patterns.h \
 	cli/explain/study.c cli/explain/study.h \
 	cli/launcher/jit_worker.c \
 	cli/launcher/launcher.c cli/launcher/launcher.h \

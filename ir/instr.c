@@ -104,3 +104,11 @@ const Operand *ir_address(const Instr *instr) {
             return &instr->operands[i];
     return NULL;
 }
+
+bool ir_reads_name(const Instr *instr, const char *prefix) {
+    for (unsigned i = 0; !instr->effects && i < instr->operand_count; i++)
+        if (instr->operands[i].kind == OPERAND_NAME &&
+            g_str_has_prefix(instr->operands[i].text, prefix))
+            return true;
+    return false;
+}

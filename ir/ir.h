@@ -223,6 +223,8 @@ void ir_take_origin(Instr *instr, const Instr *origin);
 void ir_insert(Block *block, Instr *before, Instr *instr); // NULL: at the end
 void ir_remove(Instr *instr);
 const Operand *ir_address(const Instr *instr); // the first [address]; may be NULL
+// Whether it has no effect, and reads a special register whose name starts with `prefix`.
+bool ir_reads_name(const Instr *instr, const char *prefix);
 
 static inline bool ir_is_guarded(const Instr *instr) {
     return instr->guard.kind != OPERAND_NONE;

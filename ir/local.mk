@@ -16,6 +16,7 @@ librewriter_la_SOURCES += \
 	ir/analysis/invariance.c ir/analysis/invariance.h \
 	ir/analysis/liveness.c ir/analysis/liveness.h \
 	ir/analysis/low_words.c ir/analysis/low_words.h \
+	ir/analysis/patterns.c ir/analysis/patterns.h \
 	ir/analysis/premises.c ir/analysis/premises.h \
 	ir/analysis/quantities.c ir/analysis/quantities.h \
 	ir/analysis/ranges.c ir/analysis/ranges.h \

@@ -32,8 +32,7 @@ static Reason check_kernel(PassContext *context, const Region *kernel) {
 }
 
 static bool reads_block_number(const Instr *instr) {
-    const Operand *result = ir_next_register(instr, NULL, true);
-    return instr->opcode == OP_MOV && result && value_depends_on_name(result->value, "%ctaid.x");
+    return ir_reads_name(instr, "%ctaid.x");
 }
 
 static void try_kernel(PassContext *context, const Node *entry) {

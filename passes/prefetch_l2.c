@@ -61,15 +61,28 @@ static bool can_reach_ahead(const Instr *load) {
     return address->kind == OPERAND_REGISTER && address->number <= INT32_MAX - MOST_KIB * KIB;
 }
 
+// An array that is indexed by the other axes alone is small, and soon read to its end.
+static const char *slowest_axis(const Function *function) {
+    const char *axis = "%ctaid.x";
+    FOR_EACH_BLOCK (block, function)
+        FOR_EACH_INSTR (instr, block) {
+            if (ir_reads_name(instr, "%ctaid.z"))
+                return "%ctaid.z";
+            axis = ir_reads_name(instr, "%ctaid.y") ? "%ctaid.y" : axis;
+        }
+    return axis;
+}
+
 // One load for each sector.
 static void find_sweeps(PassContext *context, GPtrArray *loads) {
     analyses_values(&context->analyses);
     const Cfg *cfg = analyses_cfg(&context->analyses);
     RecentAccesses served = {0};
+    const char *axis = slowest_axis(context->function);
     for (const Node *node = cfg->nodes; node < cfg->nodes + cfg->count; node++)
         FOR_EACH_INSTR (instr, node->block)
             if (cost_takes_cache_hint(instr) && pass_cue(context, instr)->sweeps &&
-                can_reach_ahead(instr) &&
+                can_reach_ahead(instr) && value_depends_on_name(ir_address(instr)->value, axis) &&
                 neighbours_opens_sector(&context->analyses, &served, instr))
                 g_ptr_array_add(loads, instr);
 }

@@ -4,6 +4,10 @@
 #include "cli/explain/launch_limits.h"
 #include "cli/explain/ledger.h"
 
+static bool read_launch(const void *launch, const Quantity *quantity, int64_t *number) {
+    return launch_quantity(launch, quantity, number);
+}
+
 // An estimate that is further than this factor from the measured time has missed something.
 #define FAIR_ERROR 2.5
 
@@ -40,7 +44,8 @@ void study_kernel(Study study, const LineIndex *lines, json_t *function) {
     g_auto(Sketch) sketch = sketch_function(study.analyses, script);
     g_autofree Frequency *frequencies =
         frequencies_find(study.analyses, script, &sketch, study.profile);
-    g_autofree Pattern *patterns = patterns_find(study.analyses, study_launch(&study));
+    g_autofree Pattern *patterns =
+        patterns_find(study.analyses, (KnownLaunch){read_launch, study_launch(&study)});
     study.script = script;
     study.sketch = &sketch;
     study.frequencies = frequencies;

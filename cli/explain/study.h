@@ -4,7 +4,7 @@
 #include "cli/explain/costs.h"
 #include "cli/explain/frequency.h"
 #include "cli/explain/observation.h"
-#include "cli/explain/patterns.h"
+#include "ir/analysis/patterns.h"
 #include "passes/cost/estimate.h"
 #include "passes/cost/occupancy.h"
 

@@ -320,21 +320,13 @@ static bool depends_on(const Value *value, bool (*matches)(const Instr *instr, c
     return false;
 }
 
-static bool reads_name(const Instr *instr, const char *prefix) {
-    for (unsigned i = 0; !instr->effects && i < instr->operand_count; i++)
-        if (instr->operands[i].kind == OPERAND_NAME &&
-            g_str_has_prefix(instr->operands[i].text, prefix))
-            return true;
-    return false;
-}
-
 static bool loads_data(const Instr *instr, const char *text G_GNUC_UNUSED) {
     Space space = instr->mnemonic->space;
     return (instr->effects & EFFECT_READS) && space != SPACE_PARAM && space != SPACE_CONST;
 }
 
 bool value_depends_on_name(const Value *value, const char *prefix) {
-    return depends_on(value, reads_name, prefix);
+    return depends_on(value, ir_reads_name, prefix);
 }
 
 bool value_depends_on_load(const Operand *operand) {

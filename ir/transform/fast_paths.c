@@ -2,7 +2,7 @@
 
 #include "ir/features.h"
 
-// 2^-50, or as the high word of a double 2^-407. While dividends and results stay above it, no step
+// 2^-50. While dividends and results stay above it, no step
 // of a fast path underflows. An overflow, a zero or denormal divisor or a negative root ends in
 // NaN, which fails the check too.
 static const char threshold[] = "0f26800000";
@@ -88,6 +88,12 @@ static Operand build_double_reciprocal(const Builder *builder, Operand b) {
     return DOUBLE("fma.rn.f64", guess, DOUBLE("fma.rn.f64", minus, guess, unit), guess);
 }
 
+// Scaled by 2^70, it passes from 2^-967 on: nearly wherever ptxas's own test does.
+static Operand build_measure(const Builder *builder, Operand x, Operand excuse) {
+    return FLOAT("fma.rn.f32", FLOAT("abs.f32", high_word(builder, x)), operand_float("0f62800000"),
+                 excuse);
+}
+
 // A zero dividend passes too, for which the first product is the result, with the right sign.
 static Operand build_double(const Builder *builder, const Instr *instr, Operand least) {
     bool divides = instr->opcode == OP_DIV;
@@ -100,12 +106,10 @@ static Operand build_double(const Builder *builder, const Instr *instr, Operand 
     Operand result = DOUBLE("fma.rn.f64", reciprocal, rest, guess);
     Operand is_zero = BUILD_RESULT(builder, TYPE_PRED, "setp.eq.f64", a, build_zero(TYPE_F64));
     Operand excuse = FLOAT("selp.f32", operand_float(one), build_zero(TYPE_F32), is_zero);
-    include_in_check(builder, least,
-                     FLOAT("add.rn.f32", FLOAT("abs.f32", high_word(builder, a)), excuse));
+    include_in_check(builder, least, build_measure(builder, a, excuse));
     // A divisor whose reciprocal may be flushed makes this NaN.
     excuse = FLOAT("fma.rn.f32", high_word(builder, b), build_zero(TYPE_F32), excuse);
-    include_in_check(builder, least,
-                     FLOAT("add.rn.f32", FLOAT("abs.f32", high_word(builder, result)), excuse));
+    include_in_check(builder, least, build_measure(builder, result, excuse));
     return DOUBLE("selp.f64", guess, result, is_zero);
 }
 

@@ -31,6 +31,7 @@ static Census take_census(const Function *function) {
             census.calls |= calls && !reports;
             census.multiplies |= matrix_is_multiply(instr);
             census.reads_constants |= instr->mnemonic->space == SPACE_CONST;
+            census.has_rows |= ir_reads_name(instr, "%tid.y");
             census.has_rare_block |= block->rare;
             census.has_slow_path |= ir_has_slow_path(instr) && type_is_float(instr->mnemonic->type);
         }

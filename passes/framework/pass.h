@@ -23,6 +23,7 @@ typedef struct {
     bool reports; // it calls printf or assert
     bool calls;   // anything else
     bool multiplies, has_rare_block, has_slow_path, reads_constants;
+    bool has_rows; // it reads %tid.y
 } Census;
 
 struct PassContext {

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "ir/launch_facts.h"
 #include "runtime/launch/element.h"
 
 #define LAUNCH_MAX_BUFFER_BYTES ((uint64_t)1 << 38)
@@ -90,3 +91,5 @@ bool part_read(const Part *part, uint64_t offset, void *into, size_t bytes, GErr
 // Whether `list` is such as "0,3,10-12", and whether it holds `index`.
 bool launch_indexes_are_valid(const char *list);
 bool launch_indexes_hold(const char *list, unsigned index);
+// False if the launch does not hold it.
+bool launch_quantity(const Launch *launch, const Quantity *quantity, int64_t *number);

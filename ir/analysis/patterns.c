@@ -1,4 +1,4 @@
-#include "cli/explain/patterns.h"
+#include "ir/analysis/patterns.h"
 
 #include <math.h>
 #include <string.h>
@@ -12,7 +12,7 @@ static const Pattern uniform = {.kind = PATTERN_UNIFORM}, irregular = {.kind = P
 
 typedef struct {
     Analyses *analyses;
-    const Launch *launch;
+    KnownLaunch known;
     unsigned lane_axis;
     Pattern *patterns;
 } Finder;
@@ -35,21 +35,8 @@ Pattern pattern_of(const Pattern *patterns, const Operand *operand) {
     return fixed(operand->kind == OPERAND_INTEGER ? (double)operand->number : NAN);
 }
 
-bool launch_quantity(const Launch *launch, const Quantity *quantity, int64_t *number) {
-    if (quantity->source == SOURCE_BLOCK || quantity->source == SOURCE_GRID) {
-        *number =
-            (quantity->source == SOURCE_BLOCK ? launch->block : launch->grid)[quantity->index];
-        return true;
-    }
-    if (quantity->source != SOURCE_PARAMETER || quantity->index >= launch->arguments->len)
-        return false;
-    const GByteArray *argument = launch->arguments->pdata[quantity->index];
-    if (quantity->bytes > sizeof *number || quantity->offset + quantity->bytes > argument->len)
-        return false;
-    uint64_t bits = 0;
-    memcpy(&bits, argument->data + quantity->offset, quantity->bytes);
-    *number = sign_extend(bits, 8 * quantity->bytes);
-    return true;
+static bool read_known(KnownLaunch known, Quantity quantity, int64_t *number) {
+    return known.launch && known.read(known.launch, &quantity, number);
 }
 
 static Pattern pattern_read(const Finder *finder, const Reading *reading) {
@@ -57,7 +44,7 @@ static Pattern pattern_read(const Finder *finder, const Reading *reading) {
     if (reading->is_index)
         return stepped(quantity->source == SOURCE_BLOCK && quantity->index == finder->lane_axis);
     int64_t number;
-    bool is_known = finder->launch && launch_quantity(finder->launch, quantity, &number);
+    bool is_known = read_known(finder->known, *quantity, &number);
     Pattern pattern = fixed(is_known ? (double)number : NAN);
     if (quantity->source == SOURCE_PARAMETER && quantity->bytes == sizeof(uint64_t)) {
         pattern.base_kind = BASE_WIDE_ARGUMENT;
@@ -177,10 +164,12 @@ static Pattern evaluate(const Finder *finder, Value *value) {
     return value->previous ? either(pattern, finder->patterns[value->previous->id]) : pattern;
 }
 
-Pattern *patterns_find(Analyses *analyses, const Launch *launch) {
+Pattern *patterns_find(Analyses *analyses, KnownLaunch known) {
     const GPtrArray *values = analyses_values(analyses)->all;
-    Finder finder = {analyses, launch, 0, g_new0(Pattern, values->len + 1)};
-    while (launch && finder.lane_axis < 2 && launch->block[finder.lane_axis] == 1)
+    Finder finder = {analyses, known, 0, g_new0(Pattern, values->len + 1)};
+    int64_t size;
+    while (finder.lane_axis < 2 &&
+           read_known(known, quantity_of_axis(SOURCE_BLOCK, finder.lane_axis), &size) && size == 1)
         finder.lane_axis++;
     for (unsigned sweep = 0; sweep < SWEEPS; sweep++)
         FOR_EACH_IN (Value, value, values)

@@ -4,7 +4,6 @@
 
 #include "ir/analysis/analyses.h"
 #include "ir/launch_facts.h"
-#include "runtime/launch/launch.h"
 
 typedef enum {
     PATTERN_UNSEEN,
@@ -23,11 +22,15 @@ typedef struct {
     Quantity base;
 } Pattern;
 
-// By Value.id. `launch` may be NULL. Free it with g_free.
-Pattern *patterns_find(Analyses *analyses, const Launch *launch);
+// What is known of a launch. `read` says whether it knows the quantity.
+typedef struct {
+    bool (*read)(const void *launch, const Quantity *quantity, int64_t *number);
+    const void *launch; // NULL: nothing is known
+} KnownLaunch;
+
+// By Value.id. Free it with g_free.
+Pattern *patterns_find(Analyses *analyses, KnownLaunch known);
 Pattern pattern_of(const Pattern *patterns, const Operand *operand);
-// False if the launch does not hold it.
-bool launch_quantity(const Launch *launch, const Quantity *quantity, int64_t *number);
 
 static inline bool patterns_share_base(const Pattern *a, const Pattern *b) {
     return a->base_kind && b->base_kind && quantity_equal(&a->base, &b->base);
