@@ -27,13 +27,13 @@ json_t *tune_row(const Subject *subject, const Tuned *tuned) {
     g_autofree char *steps = tuning_describe_plan(tuned->plan);
     json_t *row = row_of(subject);
     json_object_update_new(
-        row,
-        json_pack("{si sf sf ss ss si si sf sf}", "launches", (int)subject->launches->len,
-                  "speedup", tuned->speedups.mean, "worst", tuned->speedups.worst, "plan", steps,
-                  "proof", proofs[tuned->proof].code, "assembled", (int)tuned->assembled, "timed",
-                  (int)tuned->timed, "seconds", tuned->seconds, "covered",
-                  subject->microseconds > 0 ? MIN(subject->replayed / subject->microseconds, 1)
-                                            : 1));
+        row, json_pack("{si sf sf sf ss ss si si sf sf}", "launches", (int)subject->launches->len,
+                       "speedup", tuned->speedups.mean, "worst", tuned->speedups.worst,
+                       "default_speedup", tuned->default_speedup, "plan", steps, "proof",
+                       proofs[tuned->proof].code, "assembled", (int)tuned->assembled, "timed",
+                       (int)tuned->timed, "seconds", tuned->seconds, "covered",
+                       subject->microseconds > 0 ? MIN(subject->replayed / subject->microseconds, 1)
+                                                 : 1));
     return row;
 }
 

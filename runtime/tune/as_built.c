@@ -1,6 +1,5 @@
 // The search cuts corners that a build does not, so the default plan and the winner are made as a
 // build would make them.
-#include "engine/rewrite.h"
 #include "runtime/tune/runnable.h"
 #include "runtime/tune/tuner_state.h"
 #include "runtime/tune/versions.h"
@@ -25,7 +24,7 @@ static Rewrite *as_built(const Tuner *tuner, const Plan *plan, bool everywhere) 
     options.vetter = tuner->vetter;
     options.terse = true;
     options.no_jit = !everywhere;
-    options.in_haste = everywhere;
+    options.in_haste = everywhere && plan;
     options.asks_occupancy = tuner->optimise.asks_occupancy;
     options.sm = tuner->optimise.sm;
     options.wanted = is_chosen;
@@ -38,13 +37,12 @@ static const FunctionReport *report_of(const Rewrite *rewrite) {
     return &g_array_index(rewrite->functions, FunctionReport, 0);
 }
 
-// It is only a start, which is vetted like any other if it wins.
 static void *choose_default(void *data) {
     Tuner *tuner = data;
     // The cores are idle now, and in the finals each run would be waited for.
     vetter_anticipate(tuner->vetter, tuner->untouched);
-    g_autoptr(Rewrite) rewrite = as_built(tuner, NULL, false);
-    const Outcome *outcome = report_of(rewrite)->outcome;
+    tuner->by_default = as_built(tuner, NULL, true);
+    const Outcome *outcome = report_of(tuner->by_default)->outcome;
     g_atomic_int_set(&tuner->has_chosen, true);
     return outcome->rewritten ? plan_copy(outcome->plan) : plan_new(ELSEWHERE_NOTHING);
 }
@@ -86,19 +84,40 @@ static bool fallback_holds(const Tuner *tuner, const Candidate *candidate, GByte
            speedups.worst >= SEARCH_LEAST_SPEEDUP_OF_FALLBACK;
 }
 
+static bool prove_and_time(const Tuner *tuner, const Rewrite *rewrite, GBytes *cubin,
+                           Speedups *speedups, GError **error) {
+    g_autoptr(GBytes) compared = referee_wants_sums(tuner->referee)
+                                     ? cubin_of(tuner, rewrite, true, error)
+                                     : g_bytes_ref(cubin);
+    return compared && referee_compare(tuner->referee, compared, error) &&
+           referee_time(tuner->referee, cubin, speedups, error);
+}
+
+double tuner_compare_with_default(const Tuner *tuner, Found *found) {
+    const Plan *plan = report_of(tuner->by_default)->outcome->plan;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) cubin = cubin_of(tuner, tuner->by_default, false, &error);
+    Speedups speedups = {1, 1, 1};
+    if (cubin && !referee_objection(tuner->referee) &&
+        prove_and_time(tuner, tuner->by_default, cubin, &speedups, &error) &&
+        speedups_are_a_gain(speedups) && speedups.low > found->speedups.mean) {
+        plan_free(found->plan);
+        *found = (Found){plan_copy(plan), speedups, found->is_complete};
+    }
+    if (error)
+        tuner_report(tuner, plan, error->message);
+    return error ? 0 : speedups.mean;
+}
+
 // A later GPU may cap the winner's registers or rule it out.
 static bool confirm(const Tuner *tuner, Candidate *candidate, GError **error) {
     g_autoptr(Rewrite) rewrite = as_built(tuner, candidate->applied, true);
     FOR_EACH_IN (char, warning, rewrite->warnings)
         tuner_report(tuner, candidate->applied, warning);
     g_autoptr(GBytes) cubin = cubin_of(tuner, rewrite, false, error);
-    if (!cubin || (plan_has_facts(candidate->applied) && !fallback_holds(tuner, candidate, cubin)))
-        return false;
-    g_autoptr(GBytes) compared = referee_wants_sums(tuner->referee)
-                                     ? cubin_of(tuner, rewrite, true, error)
-                                     : g_bytes_ref(cubin);
-    return compared && referee_compare(tuner->referee, compared, error) &&
-           referee_time(tuner->referee, cubin, &candidate->speedups, error);
+    return cubin &&
+           (!plan_has_facts(candidate->applied) || fallback_holds(tuner, candidate, cubin)) &&
+           prove_and_time(tuner, rewrite, cubin, &candidate->speedups, error);
 }
 
 void tuner_remeasure(Candidate *candidate, bool is_final, void *data) {

@@ -4,9 +4,12 @@ enum { CONFIRMATIONS = 3 };
 _Static_assert(SEARCH_MOST_FINALISTS + 1 + CONFIRMATIONS == SEARCH_MOST_REMEASUREMENTS,
                "the judge's reserve");
 
+bool speedups_are_a_gain(Speedups speedups) {
+    return speedups.low > LEAST_GAIN && speedups.worst >= SEARCH_LEAST_SPEEDUP;
+}
+
 static bool is_confirmed(const Candidate *candidate) {
-    return candidate->state == CANDIDATE_MEASURED && candidate->speedups.low > LEAST_GAIN &&
-           candidate->speedups.worst >= SEARCH_LEAST_SPEEDUP;
+    return candidate->state == CANDIDATE_MEASURED && speedups_are_a_gain(candidate->speedups);
 }
 
 // The last place is kept for a plan without facts, since all the others may fail by their fallback.

@@ -61,6 +61,9 @@ typedef struct {
 // A launch that runs at less than this speed has been slowed.
 #define SEARCH_LEAST_SPEEDUP 0.995
 
+// Whether closely timed figures show a gain for certain, and no launch slowed.
+bool speedups_are_a_gain(Speedups speedups);
+
 // What a launch must keep when a plan's facts do not hold for it.
 #define SEARCH_LEAST_SPEEDUP_OF_FALLBACK 0.97
 

@@ -20,6 +20,7 @@ static void tuner_clear(Tuner *tuner) {
     g_hash_table_unref(tuner->by_code);
     g_queue_clear(&tuner->settled);
     g_bytes_unref(tuner->original.cubin);
+    rewrite_free(tuner->by_default);
     outcome_free(tuner->untouched);
     kernel_profile_free(tuner->own_profile);
 }
@@ -160,7 +161,7 @@ static void close_search(void *data) {
 }
 
 static Found search(Tuner *tuner) {
-    enum { TIMINGS_OF_WINNER = 3, LEAST_FINALISTS = 2 };
+    enum { TIMINGS_OF_WINNER = 4, LEAST_FINALISTS = 2 };
     const TunerOptions *options = tuner->options;
     WorkshopSetup workshop = {tuner->kernel, options->ptxas,  vetter_first_gpu(tuner->vetter),
                               tuner->assay,  tuner->optimise, options->jobs};
@@ -193,12 +194,14 @@ bool tuner_run(const Function *kernel, const GArray *launches, const TunerOption
     if (!tuner_prepare(&tuner, error))
         return false;
     Found found = search(&tuner);
+    double default_speedup = tuner_compare_with_default(&tuner, &found);
     if (referee_objection(tuner.referee)) {
         plan_free(found.plan);
         return stored_fail(error, "%s", referee_objection(tuner.referee)->message);
     }
     *tuned = (Tuned){.plan = found.plan,
                      .speedups = found.speedups,
+                     .default_speedup = default_speedup,
                      .proof = referee_proof(tuner.referee),
                      .assembled = tuner.assembled,
                      .timed = tuner.timed,

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     Plan *plan; // with no steps if the original is best
     Speedups speedups;
+    double default_speedup; // of a build without tuning; 0 if that failed
     Proof proof;
     unsigned assembled, timed;
     double seconds;

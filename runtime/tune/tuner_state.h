@@ -1,6 +1,7 @@
 // What the parts of the tuner share.
 #pragma once
 
+#include "engine/rewrite.h"
 #include "runtime/tune/tuner.h"
 #include "runtime/tune/workshop.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     Workshop *workshop;
     GThread *chooser; // of the default plan; it has the vetter until it is joined
     int has_chosen;
+    Rewrite *by_default; // the chooser's, once it is joined
     GHashTable *by_code; // machine code -> Build
     GQueue settled;      // Candidate, to be handed to the search
     Build original;
@@ -42,3 +44,7 @@ bool tuner_prepare(Tuner *tuner, GError **error);
 void tuner_begin_default_plan(Tuner *tuner);
 Plan *tuner_default_plan(bool waits, void *data);
 void tuner_remeasure(Candidate *candidate, bool is_final, void *data);
+
+// Returns the speed-up of a build without tuning, or 0 if that fails. Where it is faster than what
+// has been found, it takes its place.
+double tuner_compare_with_default(const Tuner *tuner, Found *found);

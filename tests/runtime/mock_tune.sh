@@ -6,7 +6,8 @@ requires jq
 uses_mock_driver
 
 exits 0 ptxopt tune count.ptx -o count.tune --launch count.json "$PTXAS" --budget 600 --json
-json_is '.kernels[0] | [.kernel, .speedup > 1.05]' '["count",true]'
+json_is '.kernels[0] | [.kernel, .speedup > 1.05, .speedup >= .default_speedup, .default_speedup >= 1]' \
+    '["count",true,true,true]'
 cp count.tune out
 json_is '.kernels[0] | [.name, .arch, .device, (.plan | map(.pass) | index("selp-to-guard") != null)]' \
     '["count","sm_90","Mock GPU",true]'
