@@ -140,6 +140,14 @@ static void check_results(const Function *kernel, const Outcome *outcome) {
     assert_no_failure(judge_thoroughly(subject, NULL));
 }
 
+static void check_replay(const Outcome *outcome, const OptimiseOptions *options) {
+    g_autoptr(Outcome) replay = optimise_function(outcome->original, outcome->plan, options);
+    assert_non_null(replay->rewritten);
+    g_autofree char *text = module_text_with(outcome->rewritten);
+    g_autofree char *again = module_text_with(replay->rewritten);
+    assert_string_equal(text, again);
+}
+
 static void meets_its_expectations(void **state) {
     const Case *test = *state;
     g_autoptr(Plan) plan = plan_new(ELSEWHERE_FORCE);
@@ -157,6 +165,8 @@ static void meets_its_expectations(void **state) {
     ir_print_function(output, outcome->rewritten ? outcome->rewritten : test->function, PRINT_ALL);
     check_verdict(first_field(test, "expect"), outcome, output->str);
     check_patterns(test, output->str);
+    if (outcome->rewritten)
+        check_replay(outcome, &options);
     if (!first_field(test, "not run"))
         check_results(test->function, outcome);
 }

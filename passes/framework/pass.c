@@ -20,6 +20,13 @@ typedef struct {
     GDestroyNotify release;
 } Owned;
 
+// The arguments for one copy of a site.
+typedef struct {
+    uint32_t site;
+    unsigned version;
+    int own[MAX_PARAMETERS], given[MAX_PARAMETERS];
+} Offer;
+
 static void *key_of(unsigned version, uint32_t site) {
     return GSIZE_TO_POINTER((uint64_t)version << 32 | site);
 }
@@ -29,15 +36,29 @@ static unsigned version_of(const PassContext *context, const Instr *site) {
     return context->plan->versions->len > 1 ? site->version : 0;
 }
 
-static const Step *planned_step(const PassContext *context, const Instr *site) {
-    void *keys[] = {key_of(0, site->ordinal), key_of(0, EVERY_SITE),
-                    key_of(site->version, site->ordinal), key_of(site->version, EVERY_SITE)};
+static GHashTable *index_steps(const Plan *plan, const Pass *pass) {
+    GHashTable *steps = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < plan->steps->len; i++) {
+        Step *step = &g_array_index(plan->steps, Step, i);
+        if (step->pass == pass && step_is_valid(step))
+            g_hash_table_insert(steps, key_of(step->version, step->site), step);
+    }
+    return steps;
+}
+
+static const Step *find_step(GHashTable *steps, unsigned version, uint32_t site) {
+    void *keys[] = {key_of(0, site), key_of(0, EVERY_SITE), key_of(version, site),
+                    key_of(version, EVERY_SITE)};
     const Step *last = NULL;
-    for (unsigned i = 0; i < (site->version ? 4 : 2); i++) {
-        const Step *step = g_hash_table_lookup(context->planned, keys[i]);
+    for (unsigned i = 0; i < (version ? 4 : 2); i++) {
+        const Step *step = g_hash_table_lookup(steps, keys[i]);
         last = !last || (step && step > last) ? step : last;
     }
     return last;
+}
+
+static const Step *planned_step(const PassContext *context, const Instr *site) {
+    return find_step(context->planned, site->version, site->ordinal);
 }
 
 static Remark *earlier_remark(const PassContext *context, const Instr *site) {
@@ -65,6 +86,9 @@ Candidate pass_candidate(const PassContext *context, const Instr *site, int firs
         memcpy(candidate.arguments, step->arguments, sizeof step->arguments);
     else if (context->advice)
         advice_adjust(advice_at(context, site), context->pass, candidate.arguments);
+    Offer offer = {site->ordinal, site->version, .own = {first, second}};
+    memcpy(offer.given, candidate.arguments, sizeof offer.given);
+    g_array_append_val(context->offers, offer);
     return candidate;
 }
 
@@ -228,37 +252,99 @@ bool pass_wants_only_gains(const PassContext *context) {
            !g_hash_table_size(context->planned);
 }
 
-// Says whether it changed the function.
-static bool run(PassContext *context, const Pass *pass) {
-    g_autoptr(GHashTable) planned = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) decided = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(Job));
-    g_autoptr(GPtrArray) owned = g_ptr_array_new();
-    for (unsigned i = 0; i < context->plan->steps->len; i++) {
-        Step *step = &g_array_index(context->plan->steps, Step, i);
-        if (step->pass == pass && step_is_valid(step))
-            g_hash_table_insert(planned, key_of(step->version, step->site), step);
-    }
-    context->pass = pass;
-    context->planned = planned;
-    context->decided = decided;
-    context->claimed = claimed;
-    context->jobs = jobs;
-    context->owned = owned;
+// Has the running pass decide on its sites. The function stays as it is.
+static void decide_sites(PassContext *context) {
+    context->planned = index_steps(context->plan, context->pass);
+    context->decided = g_hash_table_new(NULL, NULL);
+    context->claimed = g_hash_table_new(NULL, NULL);
+    context->offers = g_array_new(FALSE, FALSE, sizeof(Offer));
+    context->jobs = g_array_new(FALSE, FALSE, sizeof(Job));
+    context->owned = g_ptr_array_new();
     memset(context->memories, 0, sizeof context->memories);
     arena_init(&context->arena);
+    context->pass->run(context);
+}
 
-    pass->run(context);
-    for (unsigned i = 0; i < jobs->len; i++) {
-        Job job = g_array_index(jobs, Job, i);
-        job.rewrite(context->function, job.data);
-    }
-
-    FOR_EACH_IN (Owned, item, owned)
+static void drop_decisions(PassContext *context) {
+    FOR_EACH_IN (Owned, item, context->owned)
         item->release(item->data);
     arena_free(&context->arena);
-    return jobs->len != 0;
+    g_hash_table_unref(context->planned);
+    g_hash_table_unref(context->decided);
+    g_hash_table_unref(context->claimed);
+    g_array_unref(context->offers);
+    g_array_unref(context->jobs);
+    g_ptr_array_unref(context->owned);
+}
+
+// Whether the applied steps alone would give every site the arguments that it has had. They do not
+// if a copy was refused with other arguments than the one that decided its site, or if a site that
+// was left out had the plan's. With those, it may be legal or end elsewhere.
+static bool would_replay(const PassContext *context) {
+    g_autoptr(GHashTable) applied = index_steps(context->outcome->plan, context->pass);
+    for (unsigned i = 0; i < context->offers->len; i++) {
+        const Offer *offer = &g_array_index(context->offers, Offer, i);
+        const Step *step = find_step(applied, offer->version, offer->site);
+        const int *replayed = step && !step->skip ? step->arguments : offer->own;
+        if (memcmp(replayed, offer->given, sizeof offer->given) != 0)
+            return false;
+    }
+    return true;
+}
+
+// Decides again, from the applied steps alone. Those after the first `earlier_steps` are this
+// pass's, and any of them that finds no site is taken back. Says whether all have found one.
+static bool decide_as_replay(PassContext *context, unsigned earlier_steps) {
+    Outcome *outcome = context->outcome;
+    g_autoptr(Outcome) unheard = outcome_new(outcome->original); // the first remarks stand
+    g_autoptr(Plan) applied = plan_copy(outcome->plan);
+    g_array_set_size(outcome->plan->steps, earlier_steps);
+    GArray *remarks = outcome->remarks;
+    const Plan *plan = context->plan;
+    const Advice *advice = g_steal_pointer(&context->advice);
+    outcome->remarks = unheard->remarks;
+    context->plan = applied;
+    decide_sites(context);
+    outcome->remarks = remarks;
+    context->plan = plan;
+    context->advice = advice;
+
+    g_autoptr(GHashTable) kept = index_steps(outcome->plan, context->pass);
+    bool keeps_all = true;
+    for (unsigned i = 0; i < remarks->len; i++) {
+        Remark *remark = &g_array_index(remarks, Remark, i);
+        if (remark->step.pass != context->pass || remark->verdict != VERDICT_APPLIED ||
+            g_hash_table_contains(kept, key_of(remark->step.version, remark->step.site)))
+            continue;
+        remark->verdict = VERDICT_DECLINED;
+        remark->reason = REASON_NOT_PLANNED;
+        keeps_all = false;
+    }
+    return keeps_all;
+}
+
+// Says whether it changed the function.
+static bool run(PassContext *context, const Pass *pass) {
+    long *rewrites_left = context->options->rewrites_left;
+    long rewrites = rewrites_left ? *rewrites_left : 0, growth = context->growth_left;
+    unsigned earlier_steps = context->outcome->plan->steps->len;
+    context->pass = pass;
+    decide_sites(context);
+    bool replays = !context->jobs->len || would_replay(context);
+    while (!replays) {
+        drop_decisions(context);
+        context->growth_left = growth;
+        if (rewrites_left)
+            *rewrites_left = rewrites;
+        replays = decide_as_replay(context, earlier_steps);
+    }
+    bool changes = context->jobs->len;
+    for (unsigned i = 0; i < context->jobs->len; i++) {
+        Job job = g_array_index(context->jobs, Job, i);
+        job.rewrite(context->function, job.data);
+    }
+    drop_decisions(context);
+    return changes;
 }
 
 void pass_verify(PassContext *context, const char *when) {

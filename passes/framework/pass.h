@@ -1,6 +1,7 @@
 // What a pass works with. Its `run` matches sites, proves them legal and schedules rewrites of
 // regions that do not overlap. Nothing changes until `run` has returned, so the analyses hold
-// throughout. A pass does not price its work: it says what is worth a trial (see choose.h).
+// throughout, and `run` may be called again to decide otherwise. A pass does not price its work: it
+// says what is worth a trial (see choose.h).
 #pragma once
 
 #include "ir/analysis/analyses.h"
@@ -42,6 +43,7 @@ struct PassContext {
     GHashTable *planned; // version and site -> Step
     GHashTable *decided; // version and site -> index of its Remark
     GHashTable *claimed; // Block
+    GArray *offers;      // the arguments that sites have had
     GArray *jobs;
     GPtrArray *owned;
     Memory memories[2];

@@ -73,8 +73,13 @@ static bool gives_same_text(const Session *session, const char *name, Recipe rec
 static bool is_reproducible(const Session *session, const Recipe *recipe, const Ruling *ruling) {
     Recipe replayed = {ruling->outcome->plan, recipe->options}, terse = *recipe;
     terse.options.terse = true;
-    return gives_same_text(session, "replaying the plan", replayed, ruling->text) &&
-           gives_same_text(session, "doing without remarks", terse, ruling->text);
+    // Without ptxas, only force makes a rewrite that would spill under its register cap.
+    bool may_need_force = recipe->plan->elsewhere == ELSEWHERE_FORCE &&
+                          (recipe->options.unvetted || !session->subject->may_pin);
+    return (may_need_force ||
+            gives_same_text(session, "replaying the plan", replayed, ruling->text)) &&
+           (recipe->plan->elsewhere != ELSEWHERE_IF_IT_PAYS ||
+            gives_same_text(session, "doing without remarks", terse, ruling->text));
 }
 
 static bool try_recipe(Session *session, const char *name, const Recipe *given) {
@@ -91,8 +96,7 @@ static bool try_recipe(Session *session, const char *name, const Recipe *given) 
         session->refused[g_array_index(ruling->outcome->remarks, Remark, i).reason] = true;
     if (recipe->options.passes != ALL_PASSES)
         return true;
-    if (recipe->plan->elsewhere == ELSEWHERE_IF_IT_PAYS &&
-        !is_reproducible(session, recipe, ruling))
+    if (!is_reproducible(session, recipe, ruling))
         return false;
     return !ruling->text || !session->assembles || assembles(session, name, ruling->text);
 }
