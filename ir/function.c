@@ -33,6 +33,9 @@ Function *ir_function_copy(const Function *function) {
         made->next = NULL;
         made->first = made->last = NULL;
         made->table = arena_copy(copy->arena, block->table, block->table_size * sizeof(Block *));
+        if (block->facts)
+            made->facts = arena_copy(copy->arena, block->facts,
+                                     sizeof(FactList) + block->facts->count * sizeof(Fact));
         twin[block->id] = made;
         FOR_EACH_INSTR (instr, block)
             ir_insert(made, NULL, ir_instr_copy(copy, instr));

@@ -190,6 +190,7 @@ const Mnemonic *ir_mnemonic(Module *module, const char *text);
 Function *ir_find_function(const Module *module, const char *name);
 
 Function *ir_function_new(Module *module);
+// The copy may outlive `function`, unless that has versions.
 Function *ir_function_copy(const Function *function);
 void ir_function_free(Function *function);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Function, ir_function_free)

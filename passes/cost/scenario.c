@@ -42,6 +42,13 @@ Scenarios scenarios_for(const GArray *counts) {
     return scenarios;
 }
 
+Scenarios scenarios_likely(const GArray *counts) {
+    Scenarios scenarios = scenarios_for(counts);
+    while (scenarios.all[scenarios.count - 1].weight == 0)
+        scenarios.count--;
+    return scenarios;
+}
+
 typedef struct {
     unsigned trip;        // in this visit, from 1
     unsigned begun;       // in all visits

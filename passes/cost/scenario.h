@@ -27,6 +27,8 @@ typedef struct {
 
 // With no profile, the likely scenarios and the adverse ones. `counts` may be NULL.
 Scenarios scenarios_for(const GArray *counts);
+// Those of them that have a weight. They come first.
+Scenarios scenarios_likely(const GArray *counts);
 
 static inline uint64_t mix_bits(uint64_t bits) {
     bits *= 0x9e3779b97f4a7c15;

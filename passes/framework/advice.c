@@ -6,6 +6,10 @@ Advice *advice_new(unsigned loops) {
     return advice;
 }
 
+Advice *advice_copy(const Advice *advice) {
+    return g_memdup2(advice, sizeof *advice + advice->count * sizeof(LoopAdvice));
+}
+
 const PassAdvice *advice_on(const LoopAdvice *loop, const Pass *pass) {
     return &loop->passes[pass_index(pass)];
 }

@@ -21,6 +21,7 @@ typedef struct {
 
 // It takes all that the passes find promising. Free it with g_free.
 Advice *advice_new(unsigned loops);
+Advice *advice_copy(const Advice *advice);
 
 const PassAdvice *advice_on(const LoopAdvice *loop, const Pass *pass);
 void advice_adjust(const LoopAdvice *loop, const Pass *pass, int *arguments);

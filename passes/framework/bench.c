@@ -1,102 +1,203 @@
 #include "passes/framework/bench.h"
 
+// In all copies of stages together, so that a huge kernel takes no more memory for them.
+enum { MOST_KEPT_INSTRS = 1 << 17 };
+
+// What a context needs to go on from a stage.
+typedef struct {
+    Function *function;
+    Plan *applied;
+    long growth_left;
+} Snapshot;
+
+// A context, and the stage that its function is at.
+typedef struct {
+    PassContext *context;
+    const Stage *stage; // NULL if it is at none
+} Workpiece;
+
 struct Bench {
     PassContext *context;
-    const Scenarios *scenarios;
-    const Machine *machine;
-    PassSet priced;
-    GHashTable *trials; // what an Advice asks for -> Trial
     Estimates *estimates, *own_estimates;
+    Stages *stages;
+    GPtrArray *trials;
+    GHashTable *snapshots; // Stage -> Snapshot
+    long kept_instrs;
+
+    // For trials.
+    OptimiseOptions options;
+    PassContext scratch_context;
+    Workpiece scratch;
 };
 
 static void trial_free(void *data) {
     Trial *trial = data;
+    g_free(trial->advice);
     g_free(trial->applied);
     g_free(trial->growth);
     g_free(trial);
 }
 
-Bench *bench_new(PassContext *context, const Scenarios *scenarios, const Machine *machine) {
-    const OptimiseOptions *options = context->options;
+static void snapshot_free(void *data) {
+    Snapshot *snapshot = data;
+    ir_function_free(snapshot->function);
+    plan_free(snapshot->applied);
+    g_free(snapshot);
+}
+
+Bench *bench_new(PassContext *context) {
     Bench *bench = g_new(Bench, 1);
-    *bench = (Bench){context, scenarios, machine,
-                     .trials = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-                                                     (GDestroyNotify)g_bytes_unref, trial_free),
-                     .estimates = options->estimates};
+    *bench = (Bench){context,
+                     .estimates = context->options->estimates,
+                     .trials = g_ptr_array_new_with_free_func(trial_free),
+                     .snapshots = g_hash_table_new_full(NULL, NULL, NULL, snapshot_free),
+                     .options = *context->options,
+                     .scratch_context = *context,
+                     .scratch = {&bench->scratch_context}};
     if (!bench->estimates)
         bench->estimates = bench->own_estimates = estimates_new();
-    for (unsigned pass = 0; pass < pass_count(); pass++)
-        bench->priced |= pass_at(pass)->follows ? 0 : options->passes & 1U << pass;
+    bench->stages = estimates_stages(bench->estimates);
+    bench->options.terse = true;
+    bench->options.rewrites_left = NULL;
+    bench->options.print_after = NULL;
+    bench->scratch_context.options = &bench->options;
+    bench->scratch_context.analyses = (Analyses){0};
+    bench->scratch_context.outcome = outcome_new(context->outcome->original);
     return bench;
+}
+
+static void clear_scratch(Bench *bench) {
+    analyses_drop(&bench->scratch_context.analyses);
+    g_clear_pointer(&bench->scratch_context.outcome, outcome_free);
 }
 
 void bench_free(Bench *bench) {
     if (!bench)
         return;
-    g_hash_table_unref(bench->trials);
+    clear_scratch(bench);
+    g_ptr_array_unref(bench->trials);
+    g_hash_table_unref(bench->snapshots);
     estimates_free(bench->own_estimates);
     g_free(bench);
 }
 
-static const Estimate *estimate_of(const Bench *bench, PassContext *context) {
-    return estimates_get(bench->estimates, context->outcome->plan, &context->analyses,
-                         context->script, bench->scenarios, bench->machine);
+static void keep_snapshot(Bench *bench, const Workpiece *piece) {
+    const PassContext *context = piece->context;
+    long size = context->census.size + bench->context->growth_left - context->growth_left;
+    if (piece != &bench->scratch || bench->kept_instrs + size > MOST_KEPT_INSTRS ||
+        g_hash_table_contains(bench->snapshots, piece->stage))
+        return;
+    bench->kept_instrs += size;
+    Snapshot snapshot = {ir_function_copy(context->function), plan_copy(context->outcome->plan),
+                         context->growth_left};
+    g_hash_table_insert(bench->snapshots, (void *)piece->stage,
+                        g_memdup2(&snapshot, sizeof snapshot));
 }
 
-const Estimate *bench_original(Bench *bench) {
-    return estimate_of(bench, bench->context);
+static void restore(PassContext *context, const Snapshot *snapshot) {
+    Outcome *outcome = context->outcome;
+    analyses_drop(&context->analyses);
+    ir_function_free(outcome->rewritten);
+    outcome->rewritten = ir_function_copy(snapshot->function);
+    context->function = context->analyses.function = outcome->rewritten;
+    plan_free(outcome->plan);
+    outcome->plan = plan_copy(snapshot->applied);
+    context->growth_left = snapshot->growth_left;
 }
 
-static Trial *run_trial(const Bench *bench, const Advice *advice) {
-    OptimiseOptions options = *bench->context->options;
-    options.terse = true;
-    options.rewrites_left = NULL;
-    options.print_after = NULL;
-    g_autoptr(Outcome) outcome = outcome_new(bench->context->outcome->original);
-    PassContext context = *bench->context;
-    context.function = outcome->rewritten = ir_function_copy(context.function);
-    context.analyses = (Analyses){.function = context.function};
-    context.options = &options;
-    context.outcome = outcome;
-    context.advice = advice;
-    pass_run_all(&context, bench->priced);
-
-    Trial *trial = g_new(Trial, 1);
-    *trial =
-        (Trial){.applied = g_new0(PassSet, advice->count), .growth = g_new0(long, advice->count)};
-    for (unsigned i = 0; i < outcome->remarks->len; i++) {
-        const Remark *remark = &g_array_index(outcome->remarks, Remark, i);
-        if (remark->verdict != VERDICT_APPLIED)
-            continue;
-        trial->applied[remark->loop] |= 1U << pass_index(remark->step.pass);
-        trial->growth[remark->loop] += remark->growth;
-        trial->anywhere |= trial->applied[remark->loop];
+// The context's advice must lead to that stage.
+static void bring_to(Bench *bench, Workpiece *piece, const Stage *stage) {
+    if (piece->stage == stage)
+        return;
+    const PassContext *start = bench->context;
+    const Snapshot *snapshot =
+        stage->parent ? g_hash_table_lookup(bench->snapshots, stage)
+                      : &(Snapshot){start->function, start->outcome->plan, start->growth_left};
+    if (snapshot) {
+        restore(piece->context, snapshot);
+        piece->stage = stage;
+        return;
     }
-    if (outcome->fault && !bench->context->outcome->fault)
-        bench->context->outcome->fault = g_strdup(outcome->fault);
-    if (trial->anywhere && !outcome->fault)
-        trial->estimate = estimate_of(bench, &context);
-    analyses_drop(&context.analyses);
-    return trial;
+    bring_to(bench, piece, stage->parent);
+    pass_run(piece->context, stage->pass);
+    piece->stage = stage;
+    keep_snapshot(bench, piece);
 }
 
-// Without the reasons and gains, which only remarks show.
-static GBytes *key_of(const Advice *advice) {
-    GByteArray *key = g_byte_array_new();
-    for (const LoopAdvice *loop = advice->loops; loop < advice->loops + advice->count; loop++)
-        for (const PassAdvice *pass = loop->passes; pass < loop->passes + pass_count(); pass++) {
-            g_byte_array_append(key, &(guint8){pass->objection != LEGAL}, 1);
-            g_byte_array_append(key, (const guint8 *)pass->shifts, sizeof pass->shifts);
+// What a pass makes of `stage`. NULL once the piece has left the stages, through a fault or a pass
+// that trials leave out.
+static const Stage *advance(Bench *bench, Workpiece *piece, const Stage *stage, unsigned pass) {
+    PassContext *context = piece->context;
+    bool is_tried = stage && !pass_at(pass)->follows;
+    const Stage *known = is_tried ? stages_recall(bench->stages, stage, pass, context) : NULL;
+    if (known)
+        return known;
+    bring_to(bench, piece, stage);
+    unsigned first_remark = context->outcome->remarks->len;
+    bool has_changed = pass_run(context, pass);
+    if (is_tried && !context->outcome->fault)
+        piece->stage = stages_record(bench->stages, stage, pass, context, first_remark);
+    else if (has_changed || context->outcome->fault)
+        piece->stage = NULL;
+    if (has_changed && piece->stage)
+        keep_snapshot(bench, piece);
+    return piece->stage;
+}
+
+static void tally(Trial *trial) {
+    for (const Stage *stage = trial->stage; stage && stage->parent; stage = stage->parent) {
+        trial->anywhere |= 1U << stage->pass;
+        for (unsigned i = 0; i < stage->applied->len; i++) {
+            const Remark *remark = &g_array_index(stage->applied, Remark, i);
+            trial->applied[remark->loop] |= 1U << stage->pass;
+            trial->growth[remark->loop] += remark->growth;
         }
-    return g_byte_array_free_to_bytes(key);
+    }
 }
 
 const Trial *bench_try(Bench *bench, const Advice *advice) {
-    g_autoptr(GBytes) key = key_of(advice);
-    Trial *trial = g_hash_table_lookup(bench->trials, key);
-    if (!trial) {
-        trial = run_trial(bench, advice);
-        g_hash_table_insert(bench->trials, g_steal_pointer(&key), trial);
-    }
+    Trial *trial = g_new(Trial, 1);
+    *trial =
+        (Trial){advice_copy(advice), stages_first(bench->stages),
+                .applied = g_new0(PassSet, advice->count), .growth = g_new0(long, advice->count)};
+    g_ptr_array_add(bench->trials, trial);
+    Outcome *outcome = bench->scratch_context.outcome;
+    bench->scratch_context.advice = trial->advice;
+    for (unsigned pass = pass_after_versions(); pass < pass_count() && trial->stage; pass++)
+        if ((bench->options.passes >> pass & 1) && !pass_at(pass)->follows)
+            trial->stage = advance(bench, &bench->scratch, trial->stage, pass);
+    tally(trial);
+    g_array_set_size(outcome->remarks, 0);
+    if (outcome->fault && !bench->context->outcome->fault)
+        bench->context->outcome->fault = g_strdup(outcome->fault);
     return trial;
+}
+
+const Estimate *bench_estimate(Bench *bench, const Trial *trial, const Scenarios *scenarios,
+                               const Machine *machine) {
+    const Stage *stage = trial ? trial->stage : stages_first(bench->stages);
+    const Estimate *known = NULL;
+    if (!stage || bench->context->outcome->fault ||
+        estimates_find(bench->estimates, stage, scenarios->count, &known))
+        return known;
+    PassContext *context = bench->context;
+    if (stage->parent) {
+        context = &bench->scratch_context;
+        context->advice = trial->advice;
+        bring_to(bench, &bench->scratch, stage);
+    }
+    return estimates_keep(
+        bench->estimates, stage, scenarios->count,
+        estimate_function(&context->analyses, context->script, scenarios, machine));
+}
+
+void bench_apply(Bench *bench) {
+    clear_scratch(bench);
+    PassContext *context = bench->context;
+    const Stage *stage = stages_first(bench->stages);
+    Workpiece piece = {context, stage};
+    for (unsigned pass = pass_after_versions(); pass < pass_count(); pass++)
+        if (context->options->passes >> pass & 1)
+            stage = advance(bench, &piece, stage, pass);
+    bring_to(bench, &piece, stage);
 }

@@ -1,22 +1,30 @@
-// Runs the passes on a copy of a kernel, as some advice says, and estimates what comes out.
+// Finds what the passes make of a kernel under some advice, and estimates that. It runs a pass only
+// where the result is not known yet, and then from the nearest stage of which it has a copy.
 #pragma once
 
 #include "passes/framework/pass.h"
 
 typedef struct {
-    const Estimate *estimate; // NULL if nothing was applied, or there is no telling
-    PassSet *applied;         // by loop
-    long *growth;             // likewise
+    Advice *advice;
+    const Stage *stage; // NULL if the verifier has found a fault
+    PassSet *applied;   // by loop
+    long *growth;       // likewise
     PassSet anywhere;
 } Trial;
 
-// Makes the trials on one kernel, and none twice.
 typedef struct Bench Bench;
-// `context` is ready for the first pass. It and `scenarios` must outlive the result.
-Bench *bench_new(PassContext *context, const Scenarios *scenarios, const Machine *machine);
+// `context` is ready for the first pass, and must outlive the result.
+Bench *bench_new(PassContext *context);
 void bench_free(Bench *bench);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bench, bench_free)
 
-// Both results last as long as the bench. The estimate may be NULL.
+// The results last as long as the bench.
 const Trial *bench_try(Bench *bench, const Advice *advice);
-const Estimate *bench_original(Bench *bench);
+// Of the original if `trial` is NULL. NULL if there is no telling. `scenarios` must begin alike in
+// all calls.
+const Estimate *bench_estimate(Bench *bench, const Trial *trial, const Scenarios *scenarios,
+                               const Machine *machine);
+
+// Does to the context what pass_run_all would, and ends the trials. It may replace the function,
+// and makes no remarks for the passes that it need not run.
+void bench_apply(Bench *bench);

@@ -2,7 +2,6 @@
 
 #include "ir/analysis/liveness.h"
 #include "passes/cost/occupancy.h"
-#include "passes/framework/bench.h"
 
 // Any change makes ptxas decide everything anew, which moves the time by a few percent.
 #define LEAST_GAIN_OF_LOOP 0.05
@@ -14,53 +13,64 @@ enum { AVERSION_TO_LOSS = 1, AVERSION_TO_EXCESS = 20 };
 #define AVERSION_TO_GROWTH 2e-5
 enum { MOST_ROUNDS = 4 };
 
-// For one loop.
-typedef struct {
-    LoopAdvice advice;
-    Balance balance;
-    PassSet applied;
-    long growth;
-} Choice;
-
 // What a pass adds to the likely gain.
 typedef struct {
     float cycles, share;
 } Worth;
 
+// Most trials fail in the likely scenarios alone, and the adverse ones cost more to estimate.
+typedef enum { SCOPE_LIKELY, SCOPE_ALL, SCOPE_COUNT } Scope;
+
 typedef struct {
     PassContext *context;
     Bench *bench;
-    Scenarios scenarios;
+    const Machine *machine;
+    Scenarios scenarios[SCOPE_COUNT];
+    Load *surroundings[SCOPE_COUNT]; // made on demand
     unsigned loops, warps;
-    const Estimate *original;
-    Load *surroundings;
     Worth (*worths)[MAX_PASSES]; // by loop, then by pass
-    Choice *choices;             // the best so far, by loop
+    const Trial **choices;       // by loop: the one whose advice on it is the best so far
 } Chooser;
 
-static Balance balance_of(const Chooser *chooser, const Trial *trial, unsigned loop) {
-    if (!trial->estimate || !trial->applied[loop])
+static const Estimate *estimate_of(const Chooser *chooser, const Trial *trial, Scope scope) {
+    return bench_estimate(chooser->bench, trial, &chooser->scenarios[scope], chooser->machine);
+}
+
+static Balance balance_of(Chooser *chooser, const Trial *trial, unsigned loop, Scope scope) {
+    const Estimate *before = trial->applied[loop] ? estimate_of(chooser, NULL, scope) : NULL;
+    const Estimate *after = before ? estimate_of(chooser, trial, scope) : NULL;
+    if (!after)
         return (Balance){0};
+    const Script *script = chooser->context->script;
+    const Scenarios *scenarios = &chooser->scenarios[scope];
+    if (!chooser->surroundings[scope])
+        chooser->surroundings[scope] = forecast_surroundings(script, scenarios, before);
     Forecast forecast =
-        forecast_loop(chooser->context->script, &chooser->scenarios, chooser->surroundings,
-                      chooser->original, trial->estimate, loop);
+        forecast_loop(script, scenarios, chooser->surroundings[scope], before, after, loop);
     return forecast_balance(&forecast, chooser->warps, chooser->warps);
 }
 
-// What is tolerable comes before all that is not.
-static double merit_of(const Choice *choice) {
-    Balance balance = choice->balance;
+// What is tolerable comes before all that is not. More scenarios can only lower it.
+static double merit_of(const Trial *trial, unsigned loop, Balance balance) {
     for (unsigned pass = 0; pass < pass_count(); pass++)
-        balance.share -= choice->applied >> pass & 1 ? pass_at(pass)->overrated : 0;
+        balance.share -= trial->applied[loop] >> pass & 1 ? pass_at(pass)->overrated : 0;
     return balance.share - AVERSION_TO_LOSS * balance.worst_loss -
            (balance.excess > 0 ? 1 + AVERSION_TO_EXCESS * balance.excess : 0) -
-           AVERSION_TO_GROWTH * (double)choice->growth;
+           AVERSION_TO_GROWTH * (double)trial->growth[loop];
 }
 
-static Choice choice_of(const Chooser *chooser, const Advice *advice, const Trial *trial,
-                        unsigned loop) {
-    return (Choice){advice->loops[loop], balance_of(chooser, trial, loop), trial->applied[loop],
-                    trial->growth[loop]};
+static bool beats(Chooser *chooser, const Trial *trial, const Trial *best, unsigned loop) {
+    for (Scope scope = 0; scope < SCOPE_COUNT; scope++) {
+        Balance balance = balance_of(chooser, trial, loop, scope);
+        // Giving up is left to the end.
+        bool is_better = balance.share >= LEAST_GAIN_OF_LOOP &&
+                         merit_of(trial, loop, balance) >
+                             merit_of(best, loop, balance_of(chooser, best, loop, SCOPE_ALL)) +
+                                 LEAST_IMPROVEMENT;
+        if (!is_better)
+            return false;
+    }
+    return true;
 }
 
 typedef enum { CHANGE_OPTION, CHANGE_SIZE, CHANGE_USE } Change;
@@ -84,19 +94,27 @@ static bool make_change(PassAdvice *advice, const Pass *pass, Change change, boo
 static Advice *current_advice(const Chooser *chooser) {
     Advice *advice = advice_new(chooser->loops);
     for (unsigned loop = 0; loop < chooser->loops; loop++)
-        advice->loops[loop] = chooser->choices[loop].advice;
+        advice->loops[loop] = chooser->choices[loop]->advice->loops[loop];
     return advice;
+}
+
+static void note_worth(Chooser *chooser, const Trial *switched, unsigned loop, unsigned pass) {
+    Balance old = balance_of(chooser, chooser->choices[loop], loop, SCOPE_LIKELY),
+            new = balance_of(chooser, switched, loop, SCOPE_LIKELY);
+    double sign = chooser->choices[loop]->applied[loop] >> pass & 1 ? 1 : -1;
+    chooser->worths[loop][pass] =
+        (Worth){(float)(sign * (old.cycles - new.cycles)), (float)(sign * (old.share - new.share))};
 }
 
 // Tries one change to a pass in all loops. Where that beats `best`, it takes its place; says
 // whether it did so anywhere.
-static bool try_change(const Chooser *chooser, unsigned pass, Change change, Choice *best) {
+static bool try_change(Chooser *chooser, unsigned pass, Change change, const Trial **best) {
     g_autofree Advice *changed = current_advice(chooser);
     g_autofree bool *is_tried = g_new0(bool, chooser->loops);
     bool is_any_tried = false, is_any_better = false;
     for (unsigned loop = 0; loop < chooser->loops; loop++) {
         is_tried[loop] = make_change(&changed->loops[loop].passes[pass], pass_at(pass), change,
-                                     chooser->choices[loop].applied >> pass & 1);
+                                     chooser->choices[loop]->applied[loop] >> pass & 1);
         is_any_tried |= is_tried[loop];
     }
     if (!is_any_tried)
@@ -105,16 +123,10 @@ static bool try_change(const Chooser *chooser, unsigned pass, Change change, Cho
     for (unsigned loop = 0; loop < chooser->loops; loop++) {
         if (!is_tried[loop])
             continue;
-        Choice choice = choice_of(chooser, changed, trial, loop);
-        Balance old = chooser->choices[loop].balance, new = choice.balance;
-        double sign = chooser->choices[loop].applied >> pass & 1 ? 1 : -1;
         if (change == CHANGE_USE)
-            chooser->worths[loop][pass] = (Worth){(float)(sign * (old.cycles - new.cycles)),
-                                                  (float)(sign * (old.share - new.share))};
-        // Giving up is left to the end.
-        if (new.share >= LEAST_GAIN_OF_LOOP &&
-            merit_of(&choice) > merit_of(&best[loop]) + LEAST_IMPROVEMENT) {
-            best[loop] = choice;
+            note_worth(chooser, trial, loop, pass);
+        if (beats(chooser, trial, best[loop], loop)) {
+            best[loop] = trial;
             is_any_better = true;
         }
     }
@@ -130,7 +142,7 @@ static bool adjust_each_pass(Chooser *chooser, Change change) {
 
 // Passes stand in for each other, so all are weighed before one is left out or taken back.
 static bool switch_one_pass(Chooser *chooser) {
-    Choice *best = g_memdup2(chooser->choices, chooser->loops * sizeof *best);
+    const Trial **best = g_memdup2(chooser->choices, chooser->loops * sizeof(Trial *));
     bool is_any_better = false;
     for (unsigned pass = pass_count(); pass-- > 0;)
         is_any_better |= try_change(chooser, pass, CHANGE_USE, best);
@@ -148,6 +160,14 @@ static void improve(Chooser *chooser) {
     }
 }
 
+// Without the losses, if it gains too little for them to matter.
+static Balance balance_of_choice(Chooser *chooser, unsigned loop) {
+    Balance likely = balance_of(chooser, chooser->choices[loop], loop, SCOPE_LIKELY);
+    return likely.share >= LEAST_GAIN_OF_LOOP
+               ? balance_of(chooser, chooser->choices[loop], loop, SCOPE_ALL)
+               : likely;
+}
+
 static void object_to_all(LoopAdvice *advice, Balance balance) {
     bool would_pay = balance.share >= LEAST_GAIN_OF_LOOP && balance.excess > 0;
     for (unsigned pass = 0; pass < pass_count(); pass++)
@@ -158,18 +178,19 @@ static void object_to_all(LoopAdvice *advice, Balance balance) {
 // The loops were judged one by one, so the sum of the choices gets a last trial.
 static bool pays_as_whole(const Chooser *chooser, const Advice *advice) {
     const Trial *trial = bench_try(chooser->bench, advice);
-    if (!trial->estimate)
+    const Estimate *after = trial->anywhere ? estimate_of(chooser, trial, SCOPE_ALL) : NULL;
+    if (!after)
         return false;
     Forecast *forecast = &chooser->context->outcome->forecast;
-    *forecast = forecast_kernel(chooser->context->script, &chooser->scenarios, chooser->original,
-                                trial->estimate);
+    *forecast = forecast_kernel(chooser->context->script, &chooser->scenarios[SCOPE_ALL],
+                                estimate_of(chooser, NULL, SCOPE_ALL), after);
     for (unsigned loop = 1; loop < chooser->loops; loop++)
         forecast->gains_in_loop |= trial->applied[loop] != 0;
     Balance balance = forecast_balance(forecast, chooser->warps, chooser->warps);
     return balance.share >= LEAST_GAIN_OF_KERNEL && balance.excess == 0;
 }
 
-static Advice *settle(const Chooser *chooser) {
+static Advice *settle(Chooser *chooser) {
     Advice *advice = current_advice(chooser);
     bool any_pays = false;
     for (unsigned loop = 0; loop < chooser->loops; loop++) {
@@ -179,7 +200,7 @@ static Advice *settle(const Chooser *chooser) {
             if (on_pass->objection && chooser->worths[loop][pass].share >= LEAST_GAIN_OF_LOOP)
                 on_pass->objection = REASON_MAY_LOSE;
         }
-        Balance balance = chooser->choices[loop].balance;
+        Balance balance = balance_of_choice(chooser, loop);
         bool pays = balance.share >= LEAST_GAIN_OF_LOOP && balance.excess == 0;
         any_pays |= pays;
         if (!pays)
@@ -187,7 +208,7 @@ static Advice *settle(const Chooser *chooser) {
     }
     if (any_pays && !pays_as_whole(chooser, advice))
         for (unsigned loop = 0; loop < chooser->loops; loop++)
-            object_to_all(&advice->loops[loop], chooser->choices[loop].balance);
+            object_to_all(&advice->loops[loop], balance_of_choice(chooser, loop));
     return advice;
 }
 
@@ -204,7 +225,7 @@ static unsigned sm_of(const PassContext *context) {
 }
 
 double predict_cycles(PassContext *context) {
-    Scenarios scenarios = scenarios_for(context->options->branches);
+    Scenarios scenarios = scenarios_likely(context->options->branches);
     g_autofree Estimate *estimate = estimate_function(&context->analyses, context->script,
                                                       &scenarios, machine_for(sm_of(context)));
     unsigned warps = estimate ? guess_warps(&context->analyses, sm_of(context)) : 0;
@@ -215,32 +236,29 @@ double predict_cycles(PassContext *context) {
     return cycles;
 }
 
-Advice *choose_plan(PassContext *context) {
-    const OptimiseOptions *options = context->options;
+Advice *choose_plan(PassContext *context, Bench *bench) {
     unsigned loops = context->script->loops->len;
-    unsigned sm = sm_of(context);
-    Chooser chooser = {
-        .context = context, .scenarios = scenarios_for(options->branches), .loops = loops};
-    g_autoptr(Bench) bench = bench_new(context, &chooser.scenarios, machine_for(sm));
-    chooser.bench = bench;
     g_autofree Advice *everything = advice_new(loops);
     const Trial *all = bench_try(bench, everything);
     if (!all->anywhere)
         return g_steal_pointer(&everything);
-    chooser.warps = guess_warps(&context->analyses, sm);
-    chooser.original = bench_original(bench);
-    chooser.choices = g_new0(Choice, loops);
-    chooser.worths = g_malloc0_n(loops, sizeof *chooser.worths);
-    if (chooser.original && all->estimate) {
-        chooser.surroundings =
-            forecast_surroundings(context->script, &chooser.scenarios, chooser.original);
-        for (unsigned loop = 0; loop < loops; loop++)
-            chooser.choices[loop] = choice_of(&chooser, everything, all, loop);
+    const GArray *counts = context->options->branches;
+    Chooser chooser = {context,
+                       bench,
+                       machine_for(sm_of(context)),
+                       .scenarios = {scenarios_likely(counts), scenarios_for(counts)},
+                       .loops = loops,
+                       .warps = guess_warps(&context->analyses, sm_of(context)),
+                       .worths = g_malloc0_n(loops, sizeof *chooser.worths),
+                       .choices = g_new(const Trial *, loops)};
+    for (unsigned loop = 0; loop < loops; loop++)
+        chooser.choices[loop] = all;
+    if (estimate_of(&chooser, NULL, SCOPE_LIKELY) && estimate_of(&chooser, all, SCOPE_LIKELY))
         improve(&chooser);
-    }
     Advice *advice = settle(&chooser);
     g_free(chooser.choices);
     g_free(chooser.worths);
-    g_free(chooser.surroundings);
+    for (Scope scope = 0; scope < SCOPE_COUNT; scope++)
+        g_free(chooser.surroundings[scope]);
     return advice;
 }

@@ -82,12 +82,21 @@ static Reason cap_registers(PassContext *context) {
     return LEGAL;
 }
 
-// Makes sure, without ptxas's word for it, that launches and bits hold.
+// Why no rewrite of the kernel could be shown to keep its launches and bits, or LEGAL.
+static Reason check_provable(const PassContext *context) {
+    const Outcome *outcome = context->outcome;
+    if (outcome->fence.is_uncheckable)
+        return REASON_UNKNOWN_FUSION;
+    if (context->options->unvetted && (outcome->occupancy_shows || outcome->fence.hides_operands))
+        return REASON_NEEDS_PTXAS;
+    return LEGAL;
+}
+
+// Makes sure, without ptxas's word for it, that launches hold.
 static Reason secure_unvetted(PassContext *context) {
     Function *function = context->function;
     bool was_capped = function->added_max_registers;
-    if (context->outcome->occupancy_shows || context->outcome->fence.hides_operands ||
-        cap_registers(context))
+    if (cap_registers(context))
         return REASON_NEEDS_PTXAS;
     // The cap is always safe, but would make a kernel that needs more than that spill.
     Analyses *analyses = &context->analyses;
@@ -103,7 +112,7 @@ static Reason secure_unvetted(PassContext *context) {
 // What every rewrite must pass, whichever passes made it.
 static Reason finish(PassContext *context) {
     const OptimiseOptions *options = context->options;
-    Reason reason = context->outcome->fence.is_uncheckable ? REASON_UNKNOWN_FUSION : LEGAL;
+    Reason reason = check_provable(context);
     if (!reason && !context->outcome->fault && (options->unvetted || options->cap_registers))
         reason = options->unvetted ? secure_unvetted(context) : cap_registers(context);
     if (!reason)
@@ -119,6 +128,45 @@ static void refuse_function(Outcome *outcome, Reason reason) {
                      .offset = outcome->original->text.begin,
                      .finding = g_strdup("the function is left as it is")};
     g_array_append_val(outcome->remarks, remark);
+}
+
+// Whether anybody will see more of the passes' work than the code that is kept.
+static bool is_watched(const OptimiseOptions *options) {
+    return !options->terse || options->predicts || options->rewrites_left || options->print_after;
+}
+
+static void run_as_chosen(PassContext *context) {
+    g_autoptr(Bench) bench = bench_new(context);
+    g_autofree Advice *advice = choose_plan(context, bench);
+    context->advice = advice;
+    // Versions lie in the function's own memory, so then that cannot be replaced.
+    if (is_watched(context->options) || context->function->versions)
+        pass_run_all(context, context->options->passes);
+    else
+        bench_apply(bench);
+    context->advice = NULL;
+}
+
+// Says why the result must not be kept, or LEGAL.
+static Reason carry_out(PassContext *context) {
+    const OptimiseOptions *options = context->options;
+    Outcome *outcome = context->outcome;
+    Reason hopeless = is_watched(options) ? LEGAL : check_provable(context);
+    if (hopeless)
+        return hopeless;
+    cleanup(&context->analyses);
+    g_autoptr(Script) script = script_new(&context->analyses);
+    context->script = script;
+    pass_make_versions(context, options->passes);
+    if (context->plan->elsewhere == ELSEWHERE_IF_IT_PAYS)
+        run_as_chosen(context);
+    else
+        pass_run_all(context, options->passes);
+    Reason reason = outcome->plan->steps->len ? finish(context) : REASON_NOT_PLANNED;
+    if (options->predicts && !outcome->fault)
+        outcome->cycles = predict_cycles(context);
+    context->script = NULL;
+    return reason;
 }
 
 Outcome *optimise_function(const Function *function, const Plan *plan,
@@ -144,22 +192,12 @@ Outcome *optimise_function(const Function *function, const Plan *plan,
                            .growth_left = GROWTH_ALLOWANCE + GROWTH_PER_INSTR * census.size};
     outcome->occupancy_shows = occupancy_shows(&context);
     outcome->fence = fence_raise(&context.analyses, !options->unvetted);
-    cleanup(&context.analyses);
-    g_autoptr(Script) script = script_new(&context.analyses);
-    context.script = script;
-    pass_make_versions(&context, options->passes);
-    g_autofree Advice *advice =
-        plan->elsewhere == ELSEWHERE_IF_IT_PAYS ? choose_plan(&context) : NULL;
-    context.advice = advice;
-    pass_run_all(&context, options->passes);
-    reason = outcome->plan->steps->len ? finish(&context) : REASON_NOT_PLANNED;
-    if (options->predicts && !outcome->fault)
-        outcome->cycles = predict_cycles(&context);
+    reason = carry_out(&context);
     analyses_drop(&context.analyses);
     if (reason || outcome->fault)
         outcome_abandon(outcome, reason ? reason : REASON_NOT_PLANNED);
     else
-        cleanup_registers(copy);
+        cleanup_registers(context.function);
     return outcome;
 }
 

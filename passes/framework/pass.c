@@ -356,30 +356,39 @@ void pass_verify(PassContext *context, const char *when) {
         context->outcome->fault = g_strdup_printf("after %s: %s", when, problem);
 }
 
+bool pass_run(PassContext *context, unsigned index) {
+    const OptimiseOptions *options = context->options;
+    gint64 started = options->microseconds ? g_get_monotonic_time() : 0;
+    bool has_changed = !context->outcome->fault && run(context, pass_at(index));
+    if (has_changed && options->verify_each)
+        pass_verify(context, pass_at(index)->name);
+    if (has_changed && !context->outcome->fault)
+        cleanup(&context->analyses);
+    if (options->microseconds)
+        options->microseconds[index] += g_get_monotonic_time() - started;
+    return has_changed;
+}
+
 static void run_between(PassContext *context, PassSet passes, unsigned from, unsigned to) {
     const OptimiseOptions *options = context->options;
     for (unsigned index = from; index < to && !context->outcome->fault; index++) {
-        const Pass *pass = pass_at(index);
-        gint64 started = options->microseconds ? g_get_monotonic_time() : 0;
-        if ((passes >> index & 1) && run(context, pass)) {
-            if (options->verify_each)
-                pass_verify(context, pass->name);
-            if (!context->outcome->fault)
-                cleanup(&context->analyses);
-        }
-        if (options->microseconds)
-            options->microseconds[index] += g_get_monotonic_time() - started;
-        if (options->print_after == pass) {
+        if (passes >> index & 1)
+            pass_run(context, index);
+        if (options->print_after == pass_at(index)) {
             ir_print_function(options->trace, context->function, PRINT_ALL);
             g_string_append_c(options->trace, '\n');
         }
     }
 }
 
+unsigned pass_after_versions(void) {
+    return pass_index(&pass_specialize_launch) + 1;
+}
+
 void pass_make_versions(PassContext *context, PassSet passes) {
-    run_between(context, passes, 0, pass_index(&pass_specialize_launch) + 1);
+    run_between(context, passes, 0, pass_after_versions());
 }
 
 void pass_run_all(PassContext *context, PassSet passes) {
-    run_between(context, passes, pass_index(&pass_specialize_launch) + 1, pass_count());
+    run_between(context, passes, pass_after_versions(), pass_count());
 }
