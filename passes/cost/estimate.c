@@ -115,23 +115,54 @@ static bool run_scenario(Walk *walk, Load *loads) {
     return true;
 }
 
+struct Estimator {
+    Sketch sketch;
+    Walk walk;
+    Estimate *estimate; // with room for all scenarios
+    unsigned done;      // of those
+};
+
+static size_t estimate_bytes(unsigned loop_count, unsigned scenarios) {
+    return sizeof(Estimate) + (size_t)scenarios * (loop_count + 1) * sizeof(Load);
+}
+
+Estimator *estimator_new(Analyses *analyses, const Script *script, const Machine *machine) {
+    unsigned loop_count = script->loops->len;
+    Estimator *estimator = g_new(Estimator, 1);
+    *estimator = (Estimator){sketch_function(analyses, script),
+                             .walk = {&estimator->sketch, script, machine},
+                             .estimate = g_malloc0(estimate_bytes(loop_count, MOST_SCENARIOS))};
+    estimator->walk.timing =
+        timing_new(&estimator->sketch, machine, analyses->function->registers->len, loop_count);
+    estimator->estimate->loop_count = loop_count;
+    return estimator;
+}
+
+void estimator_free(Estimator *estimator) {
+    if (!estimator)
+        return;
+    timing_free(estimator->walk.timing);
+    g_free(estimator->walk.path);
+    sketch_clear(&estimator->sketch);
+    g_free(estimator->estimate);
+    g_free(estimator);
+}
+
+Estimate *estimator_run(Estimator *estimator, const Scenarios *scenarios) {
+    Estimate *estimate = estimator->estimate;
+    for (; estimator->done < scenarios->count; estimator->done++) {
+        estimator->walk.scenario = &scenarios->all[estimator->done];
+        if (!run_scenario(&estimator->walk,
+                          estimate->loads + (size_t)estimator->done * (estimate->loop_count + 1)))
+            return NULL;
+    }
+    return g_memdup2(estimate, estimate_bytes(estimate->loop_count, scenarios->count));
+}
+
 Estimate *estimate_function(Analyses *analyses, const Script *script, const Scenarios *scenarios,
                             const Machine *machine) {
-    unsigned loop_count = script->loops->len;
-    g_auto(Sketch) sketch = sketch_function(analyses, script);
-    g_autoptr(Timing) timing =
-        timing_new(&sketch, machine, analyses->function->registers->len, loop_count);
-    Walk walk = {&sketch, script, machine, .timing = timing};
-    g_autofree Estimate *estimate =
-        g_malloc0(sizeof *estimate + (size_t)scenarios->count * (loop_count + 1) * sizeof(Load));
-    estimate->loop_count = loop_count;
-    bool finds_way = true;
-    for (unsigned s = 0; finds_way && s < scenarios->count; s++) {
-        walk.scenario = &scenarios->all[s];
-        finds_way = run_scenario(&walk, estimate->loads + (size_t)s * (loop_count + 1));
-    }
-    g_free(walk.path);
-    return finds_way ? g_steal_pointer(&estimate) : NULL;
+    g_autoptr(Estimator) estimator = estimator_new(analyses, script, machine);
+    return estimator_run(estimator, scenarios);
 }
 
 // Either the scheduler or the waits set the pace; near where they meet, both take their toll.

@@ -29,6 +29,14 @@ typedef struct {
 Estimate *estimate_function(Analyses *analyses, const Script *script, const Scenarios *scenarios,
                             const Machine *machine);
 
+// The same in steps, for one who may ask for more scenarios later. Each list must begin with the
+// one before it. The function and its analyses must stay as they are.
+typedef struct Estimator Estimator;
+Estimator *estimator_new(Analyses *analyses, const Script *script, const Machine *machine);
+void estimator_free(Estimator *estimator);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Estimator, estimator_free)
+Estimate *estimator_run(Estimator *estimator, const Scenarios *scenarios);
+
 static inline Load estimate_load(const Estimate *estimate, unsigned scenario, unsigned loop) {
     return estimate->loads[scenario * (estimate->loop_count + 1) + loop];
 }

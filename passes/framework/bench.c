@@ -13,11 +13,12 @@ typedef struct {
 // A context, and the stage that its function is at.
 typedef struct {
     PassContext *context;
-    const Stage *stage; // NULL if it is at none
+    const Stage *stage;   // NULL if it is at none
+    Estimator *estimator; // of the function as it is; may be NULL
 } Workpiece;
 
 struct Bench {
-    PassContext *context;
+    Workpiece given; // it stays at the first stage until bench_apply
     Estimates *estimates, *own_estimates;
     Stages *stages;
     GPtrArray *trials;
@@ -47,7 +48,7 @@ static void snapshot_free(void *data) {
 
 Bench *bench_new(PassContext *context) {
     Bench *bench = g_new(Bench, 1);
-    *bench = (Bench){context,
+    *bench = (Bench){.given = {context},
                      .estimates = context->options->estimates,
                      .trials = g_ptr_array_new_with_free_func(trial_free),
                      .snapshots = g_hash_table_new_full(NULL, NULL, NULL, snapshot_free),
@@ -57,6 +58,7 @@ Bench *bench_new(PassContext *context) {
     if (!bench->estimates)
         bench->estimates = bench->own_estimates = estimates_new();
     bench->stages = estimates_stages(bench->estimates);
+    bench->given.stage = stages_first(bench->stages);
     bench->options.terse = true;
     bench->options.rewrites_left = NULL;
     bench->options.print_after = NULL;
@@ -66,7 +68,13 @@ Bench *bench_new(PassContext *context) {
     return bench;
 }
 
-static void clear_scratch(Bench *bench) {
+static void drop_estimator(Workpiece *piece) {
+    g_clear_pointer(&piece->estimator, estimator_free);
+}
+
+static void end_trials(Bench *bench) {
+    drop_estimator(&bench->given);
+    drop_estimator(&bench->scratch);
     analyses_drop(&bench->scratch_context.analyses);
     g_clear_pointer(&bench->scratch_context.outcome, outcome_free);
 }
@@ -74,7 +82,7 @@ static void clear_scratch(Bench *bench) {
 void bench_free(Bench *bench) {
     if (!bench)
         return;
-    clear_scratch(bench);
+    end_trials(bench);
     g_ptr_array_unref(bench->trials);
     g_hash_table_unref(bench->snapshots);
     estimates_free(bench->own_estimates);
@@ -83,7 +91,7 @@ void bench_free(Bench *bench) {
 
 static void keep_snapshot(Bench *bench, const Workpiece *piece) {
     const PassContext *context = piece->context;
-    long size = context->census.size + bench->context->growth_left - context->growth_left;
+    long size = context->census.size + bench->given.context->growth_left - context->growth_left;
     if (piece != &bench->scratch || bench->kept_instrs + size > MOST_KEPT_INSTRS ||
         g_hash_table_contains(bench->snapshots, piece->stage))
         return;
@@ -109,7 +117,8 @@ static void restore(PassContext *context, const Snapshot *snapshot) {
 static void bring_to(Bench *bench, Workpiece *piece, const Stage *stage) {
     if (piece->stage == stage)
         return;
-    const PassContext *start = bench->context;
+    drop_estimator(piece);
+    const PassContext *start = bench->given.context;
     const Snapshot *snapshot =
         stage->parent ? g_hash_table_lookup(bench->snapshots, stage)
                       : &(Snapshot){start->function, start->outcome->plan, start->growth_left};
@@ -133,6 +142,7 @@ static const Stage *advance(Bench *bench, Workpiece *piece, const Stage *stage, 
     if (known)
         return known;
     bring_to(bench, piece, stage);
+    drop_estimator(piece);
     unsigned first_remark = context->outcome->remarks->len;
     bool has_changed = pass_run(context, pass);
     if (is_tried && !context->outcome->fault)
@@ -168,8 +178,8 @@ const Trial *bench_try(Bench *bench, const Advice *advice) {
             trial->stage = advance(bench, &bench->scratch, trial->stage, pass);
     tally(trial);
     g_array_set_size(outcome->remarks, 0);
-    if (outcome->fault && !bench->context->outcome->fault)
-        bench->context->outcome->fault = g_strdup(outcome->fault);
+    if (outcome->fault && !bench->given.context->outcome->fault)
+        bench->given.context->outcome->fault = g_strdup(outcome->fault);
     return trial;
 }
 
@@ -177,27 +187,25 @@ const Estimate *bench_estimate(Bench *bench, const Trial *trial, const Scenarios
                                const Machine *machine) {
     const Stage *stage = trial ? trial->stage : stages_first(bench->stages);
     const Estimate *known = NULL;
-    if (!stage || bench->context->outcome->fault ||
+    if (!stage || bench->given.context->outcome->fault ||
         estimates_find(bench->estimates, stage, scenarios->count, &known))
         return known;
-    PassContext *context = bench->context;
-    if (stage->parent) {
-        context = &bench->scratch_context;
-        context->advice = trial->advice;
-        bring_to(bench, &bench->scratch, stage);
-    }
-    return estimates_keep(
-        bench->estimates, stage, scenarios->count,
-        estimate_function(&context->analyses, context->script, scenarios, machine));
+    Workpiece *piece = stage->parent ? &bench->scratch : &bench->given;
+    if (stage->parent)
+        piece->context->advice = trial->advice;
+    bring_to(bench, piece, stage);
+    if (!piece->estimator)
+        piece->estimator =
+            estimator_new(&piece->context->analyses, piece->context->script, machine);
+    return estimates_keep(bench->estimates, stage, scenarios->count,
+                          estimator_run(piece->estimator, scenarios));
 }
 
 void bench_apply(Bench *bench) {
-    clear_scratch(bench);
-    PassContext *context = bench->context;
-    const Stage *stage = stages_first(bench->stages);
-    Workpiece piece = {context, stage};
+    end_trials(bench);
+    const Stage *stage = bench->given.stage;
     for (unsigned pass = pass_after_versions(); pass < pass_count(); pass++)
-        if (context->options->passes >> pass & 1)
-            stage = advance(bench, &piece, stage, pass);
-    bring_to(bench, &piece, stage);
+        if (bench->options.passes >> pass & 1)
+            stage = advance(bench, &bench->given, stage, pass);
+    bring_to(bench, &bench->given, stage);
 }

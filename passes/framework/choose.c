@@ -253,6 +253,9 @@ Advice *choose_plan(PassContext *context, Bench *bench) {
                        .choices = g_new(const Trial *, loops)};
     for (unsigned loop = 0; loop < loops; loop++)
         chooser.choices[loop] = all;
+    // What may pay is estimated in full now, while it is still on the bench.
+    for (unsigned loop = 0; loop < loops; loop++)
+        balance_of_choice(&chooser, loop);
     if (estimate_of(&chooser, NULL, SCOPE_LIKELY) && estimate_of(&chooser, all, SCOPE_LIKELY))
         improve(&chooser);
     Advice *advice = settle(&chooser);
