@@ -250,10 +250,10 @@ static inline bool ir_keeps_old_value(const Instr *instr) {
 static inline Operand *ir_next_register(const Instr *instr, const Operand *operand, bool written) {
     if (operand == &instr->guard)
         return NULL;
-    for (size_t i = operand ? (size_t)(operand - instr->operands) + 1 : 0; i < instr->operand_count;
-         i++)
-        if (instr->operands[i].kind == OPERAND_REGISTER && instr->operands[i].written == written)
-            return &instr->operands[i];
+    for (Operand *next = operand ? (Operand *)operand + 1 : instr->operands;
+         next && next < instr->operands + instr->operand_count; next++)
+        if (next->kind == OPERAND_REGISTER && next->written == written)
+            return next;
     return !written && instr->guard.kind == OPERAND_REGISTER ? (Operand *)&instr->guard : NULL;
 }
 

@@ -313,17 +313,29 @@ Affine affine_of(const AffineScope *scope, const Operand *operand, unsigned bits
     return sum;
 }
 
-static Affine difference(const AffineScope *scope, const Operand *a, const Operand *b,
-                         unsigned bits) {
+static Affine begin_difference(const AffineScope *scope, const Operand *a, const Operand *b,
+                               unsigned bits) {
     Affine sum = affine_begin(scope, a, bits), subtrahend = affine_begin(scope, b, bits);
     affine_add(&sum, &subtrahend, -1);
-    open_all(scope, &sum);
     return sum;
+}
+
+// Opening a value brings in only earlier ones, so nothing can cancel the latest if it stays shut.
+static bool keeps_a_term(const Affine *sum) {
+    const AffineTerm *latest = NULL;
+    for (const AffineTerm *term = sum->terms; term < sum->terms + sum->count; term++)
+        if (term->operand.kind == OPERAND_REGISTER &&
+            (!latest || age_rank(term) > age_rank(latest)))
+            latest = term;
+    return latest && latest->is_final;
 }
 
 bool affine_distance(const AffineScope *scope, const Operand *a, const Operand *b, unsigned bits,
                      int64_t *distance) {
-    Affine sum = difference(scope, a, b, bits);
+    Affine sum = begin_difference(scope, a, b, bits);
+    for (unsigned step = 0; step < MOST_OPENED && affine_open(scope, &sum); step++)
+        if (!scope->by_register && keeps_a_term(&sum))
+            break;
     *distance = sum.constant;
     return !sum.count;
 }
@@ -353,7 +365,9 @@ bool affine_recurrence(const AffineScope *scope, const Value *merge, Recurrence 
         !cfg_dominates(header, header->predecessors[1]))
         return false;
     Operand now = operand_of(merge), next = operand_of(merge->inputs[1]);
-    *recurrence = (Recurrence){merge->inputs[0], difference(scope, &next, &now, type_bits(type))};
+    *recurrence =
+        (Recurrence){merge->inputs[0], begin_difference(scope, &next, &now, type_bits(type))};
+    open_all(scope, &recurrence->step);
     for (unsigned i = 0; i < recurrence->step.count; i++) {
         const Operand *operand = &recurrence->step.terms[i].operand;
         if (operand->kind == OPERAND_REGISTER && cfg_dominates(header, operand->value->node))
