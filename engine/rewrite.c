@@ -158,8 +158,23 @@ static bool scale_back(Work *work, Reason reason) {
     return options->caution++ < MOST_CAUTION;
 }
 
-// A rewrite that breaks a launch is tried under a register cap.
-static void act_on_verdict(Run *run, Work *work) {
+static GString *text_of_rewrite(const Work *work) {
+    GString *text = g_string_new(NULL);
+    ir_print_function(text, work->report.outcome->rewritten, PRINT_ALL);
+    return text;
+}
+
+// Says whether the new options have led to the same code.
+static bool optimise_in_vain(Run *run, Work *work) {
+    g_autoptr(GString) rejected = text_of_rewrite(work);
+    optimise(run, work);
+    g_autoptr(GString) text = work->settled ? NULL : text_of_rewrite(work);
+    return text && g_string_equal(text, rejected);
+}
+
+// A rewrite that breaks a launch is tried under a register cap. Says whether the verdict holds for
+// the next attempt too, so that ptxas need not be asked.
+static bool act_on_verdict(Run *run, Work *work) {
     const Examination *examination = &work->examination;
     Reason reason = examination->reason;
     bool breaks_launch = reason == REASON_NARROWS_LAUNCH || reason == REASON_VISIBLE_OCCUPANCY;
@@ -172,12 +187,13 @@ static void act_on_verdict(Run *run, Work *work) {
         abandon(work, reason);
     } else if (breaks_launch && (learn_registers(run, work) || !work->options.cap_registers)) {
         work->options.cap_registers = true;
-        optimise(run, work);
+        return optimise_in_vain(run, work);
     } else if (examination->priced && reason != REASON_UNKNOWN_FUSION && scale_back(work, reason)) {
-        optimise(run, work);
+        return optimise_in_vain(run, work);
     } else {
         abandon(work, reason);
     }
+    return false;
 }
 
 static bool has_passed_first_gpu(const Work *work) {
@@ -213,7 +229,8 @@ static bool vet_round(Run *run, GError **error) {
             g_clear_error(error);
             g_propagate_error(error, g_steal_pointer(&work->examination.error));
         } else {
-            act_on_verdict(run, work);
+            while (act_on_verdict(run, work))
+                continue;
         }
         examination_clear(&work->examination);
     }

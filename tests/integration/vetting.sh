@@ -40,6 +40,15 @@ done
 wrapper 'case "$*" in *sm_90*) echo "ptxas fatal   : Out of ideas" >&2; exit 255 ;; esac'
 left_alone 'Out of ideas' sums.ptx ptxopt --ptxas ./wrapped
 
+# Scaling this one back gives the rejected code again, about which ptxas is not asked twice.
+nvcc -O3 -arch=sm_90 -ptx "$top/examples/other/block_gemm.cu" -o gemm.ptx
+# shellcheck disable=SC2016 # for the wrapper to expand
+wrapper 'for input; do :; done; [ ! -f "$input" ] || cksum <"$input" >>inputs'
+succeeds_silently ptxopt --no-jit --ptxas ./wrapped gemm.ptx -o out.ptx
+sort inputs >asked
+sort -u inputs >distinct
+same asked distinct
+
 # A target that ptxas has dropped is vetted for the GPUs that it knows.
 sed 's/^\.target .*/.target sm_35/' in.ptx >retired.ptx
 exits 0 ptxopt --json retired.ptx -o out.ptx
