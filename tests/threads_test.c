@@ -12,13 +12,16 @@ typedef struct {
     Estimates *estimates;
 } Errand;
 
+static char *text_under(const Function *kernel, const Plan *plan, OptimiseOptions options) {
+    g_autoptr(Outcome) outcome = optimise_function(kernel, plan, &options);
+    return outcome->rewritten ? module_text_with(outcome->rewritten) : g_strdup("");
+}
+
 static void *rewritten_text(void *data) {
     const Errand *errand = data;
     g_autoptr(Plan) plan = plan_new(errand->elsewhere);
-    OptimiseOptions options = {.passes = ALL_PASSES, .estimates = errand->estimates};
-    g_autoptr(Outcome) outcome =
-        optimise_function(ir_find_function(errand->module, GENERATED_KERNEL), plan, &options);
-    return outcome->rewritten ? module_text_with(outcome->rewritten) : g_strdup("");
+    return text_under(ir_find_function(errand->module, GENERATED_KERNEL), plan,
+                      (OptimiseOptions){.passes = ALL_PASSES, .estimates = errand->estimates});
 }
 
 // Says whether the kernel was rewritten.
@@ -51,7 +54,34 @@ TEST(threads_agree_with_one_alone) {
     assert_true(forced && priced);
 }
 
+// As the tuner varies its plans, and the engine its options.
+TEST(what_one_plan_has_taught_misleads_no_other) {
+    g_autoptr(Grammar) grammar = generator_grammar();
+    for (uint32_t seed = 1; seed <= SEEDS; seed++) {
+        g_autoptr(Trial) trial = NULL;
+        g_autofree char *text = generate_kernel(grammar, seed, &trial);
+        g_autoptr(Module) module = parse_valid("own.ptx", text);
+        const Function *kernel = ir_find_function(module, GENERATED_KERNEL);
+        g_autoptr(Estimates) estimates = estimates_new();
+        for (unsigned i = 0; i < pass_count(); i++) {
+            g_autoptr(Plan) plan = plan_new(ELSEWHERE_IF_IT_PAYS);
+            Step step = {pass_at(i), EVERY_SITE, .skip = seed % 2};
+            for (unsigned p = 0; p < pass_parameter_count(step.pass); p++)
+                step.arguments[p] = step.pass->parameters[p].choices[0];
+            plan_add(plan, step);
+            OptimiseOptions options = {.passes = ALL_PASSES, .caution = i % 2};
+            g_autofree char *expected = text_under(kernel, plan, options);
+            options.estimates = estimates;
+            options.terse = true;
+            g_autofree char *recalled = text_under(kernel, plan, options);
+            assert_string_equal(recalled, expected);
+        }
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(threads_agree_with_one_alone)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(threads_agree_with_one_alone),
+        cmocka_unit_test(what_one_plan_has_taught_misleads_no_other)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
