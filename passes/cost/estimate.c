@@ -130,7 +130,7 @@ Estimator *estimator_new(Analyses *analyses, const Script *script, const Machine
     unsigned loop_count = script->loops->len;
     Estimator *estimator = g_new(Estimator, 1);
     *estimator = (Estimator){sketch_function(analyses, script),
-                             .walk = {&estimator->sketch, script, machine},
+                             .walk = {&estimator->sketch, script, .machine = machine},
                              .estimate = g_malloc0(estimate_bytes(loop_count, MOST_SCENARIOS))};
     estimator->walk.timing =
         timing_new(&estimator->sketch, machine, analyses->function->registers->len, loop_count);

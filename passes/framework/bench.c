@@ -48,13 +48,13 @@ static void snapshot_free(void *data) {
 
 Bench *bench_new(PassContext *context) {
     Bench *bench = g_new(Bench, 1);
-    *bench = (Bench){.given = {context},
+    *bench = (Bench){.given.context = context,
                      .estimates = context->options->estimates,
                      .trials = g_ptr_array_new_with_free_func(trial_free),
                      .snapshots = g_hash_table_new_full(NULL, NULL, NULL, snapshot_free),
                      .options = *context->options,
                      .scratch_context = *context,
-                     .scratch = {&bench->scratch_context}};
+                     .scratch.context = &bench->scratch_context};
     if (!bench->estimates)
         bench->estimates = bench->own_estimates = estimates_new();
     bench->stages = estimates_stages(bench->estimates);
@@ -191,8 +191,7 @@ const Estimate *bench_estimate(Bench *bench, const Trial *trial, const Scenarios
         estimates_find(bench->estimates, stage, scenarios->count, &known))
         return known;
     Workpiece *piece = stage->parent ? &bench->scratch : &bench->given;
-    if (stage->parent)
-        piece->context->advice = trial->advice;
+    bench->scratch_context.advice = trial ? trial->advice : NULL;
     bring_to(bench, piece, stage);
     if (!piece->estimator)
         piece->estimator =

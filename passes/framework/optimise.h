@@ -7,11 +7,11 @@
 typedef struct {
     PassSet passes;
     bool verify_each;
-    bool terse;    // nobody reads the remarks, so what cannot be applied need not be looked for
-    bool unvetted; // ptxas will not be asked about the result, so that must be safe by itself
-    bool predicts; // the outcome is to have its `cycles`
-    bool asks_occupancy;         // the program may ask how many blocks fit
-    unsigned sm;                 // the GPU to estimate for; 0 stands for the module's target
+    bool terse;          // nobody reads the remarks, so work that only makes some is left out
+    bool unvetted;       // ptxas will not be asked about the result, so that must be safe by itself
+    bool predicts;       // the outcome is to have its `cycles`
+    bool asks_occupancy; // the program may ask how many blocks fit
+    unsigned sm;         // the GPU to estimate for; 0 stands for the module's target
     const GArray *branches;      // BranchCount, by site: a profile of the function; may be NULL
     Estimates *estimates;        // to be kept from one call to the next; may be NULL
     unsigned base_registers;     // what ptxas gives the original; 0 if unknown

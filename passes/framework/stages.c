@@ -12,7 +12,7 @@ struct Stages {
 typedef struct {
     int8_t shifts[MAX_PARAMETERS];
     bool objects;
-    bool would_miss; // an objection here would have made a difference
+    bool is_used; // so that an objection would have made a difference
 } LoopRun;
 
 // One run of a pass, and the advice that it had.
@@ -62,6 +62,7 @@ static void add_step(GByteArray *key, const Step *step) {
     g_byte_array_append(key, (const guint8 *)step->arguments, sizeof step->arguments);
 }
 
+// It must hold every option that a pass reads, other than those that only `follows` passes do.
 static GBytes *key_of_run(const Stage *stage, unsigned pass, const PassContext *context) {
     const OptimiseOptions *options = context->options;
     const unsigned steering[] = {options->passes,         options->unvetted,
@@ -81,7 +82,7 @@ static bool would_repeat(const Run *run, const Advice *advice, unsigned pass) {
         const LoopRun *then = &run->loops[loop];
         const PassAdvice *now = &advice->loops[loop].passes[pass];
         if (memcmp(then->shifts, now->shifts, sizeof now->shifts) != 0 ||
-            (now->objection ? then->would_miss : then->objects))
+            (now->objection ? then->is_used : then->objects))
             return false;
     }
     return true;
@@ -134,8 +135,7 @@ const Stage *stages_record(Stages *stages, const Stage *stage, unsigned pass,
             g_array_append_val(applied, remark);
         // A step that was taken back, for the sake of replays, has had its effect on the others.
         LoopRun *loop = &run->loops[remark.loop];
-        loop->would_miss |=
-            !loop->objects && (!remark.reason || remark.reason == REASON_NOT_PLANNED);
+        loop->is_used |= !loop->objects && (!remark.reason || remark.reason == REASON_NOT_PLANNED);
     }
 
     g_autoptr(GBytes) key = key_of_run(stage, pass, context);
