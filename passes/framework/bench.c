@@ -1,7 +1,7 @@
 #include "passes/framework/bench.h"
 
-// In all copies of stages together, so that a huge kernel takes no more memory for them.
-enum { MOST_KEPT_INSTRS = 1 << 17 };
+// The copies of stages may hold this many instructions, or this many for each that the kernel has.
+enum { KEPT_ALLOWANCE = 1 << 17, KEPT_PER_INSTR = 2 };
 
 // What a context needs to go on from a stage.
 typedef struct {
@@ -92,7 +92,8 @@ void bench_free(Bench *bench) {
 static void keep_snapshot(Bench *bench, const Workpiece *piece) {
     const PassContext *context = piece->context;
     long size = context->census.size + bench->given.context->growth_left - context->growth_left;
-    if (piece != &bench->scratch || bench->kept_instrs + size > MOST_KEPT_INSTRS ||
+    long most = MAX(KEPT_ALLOWANCE, KEPT_PER_INSTR * context->census.size);
+    if (piece != &bench->scratch || bench->kept_instrs + size > most ||
         g_hash_table_contains(bench->snapshots, piece->stage))
         return;
     bench->kept_instrs += size;
