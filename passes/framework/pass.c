@@ -339,6 +339,9 @@ static bool run(PassContext *context, const Pass *pass) {
         replays = decide_as_replay(context, earlier_steps);
     }
     bool changes = context->jobs->len;
+    // A pass may raise the allowance for its own sake, but a replay knows only of applied steps.
+    if (!changes)
+        context->growth_left = growth;
     for (unsigned i = 0; i < context->jobs->len; i++) {
         Job job = g_array_index(context->jobs, Job, i);
         job.rewrite(context->function, job.data);
