@@ -1,6 +1,7 @@
 // What a pass works with. Its `run` matches sites, proves them legal and schedules rewrites of
 // regions that do not overlap. Nothing changes until `run` has returned, so the analyses hold
-// throughout. A pass does not price its work: it says what is worth a trial (see choose.h).
+// throughout, and `run` may be called again to decide otherwise. A pass does not price its work: it
+// says what is worth a trial (see choose.h).
 #pragma once
 
 #include "ir/analysis/analyses.h"
@@ -43,6 +44,7 @@ struct PassContext {
     GHashTable *planned; // version and site -> Step
     GHashTable *decided; // version and site -> index of its Remark
     GHashTable *claimed; // Block
+    GArray *offers;      // the arguments that sites have had
     GArray *jobs;
     GPtrArray *owned;
     Memory memories[2];
@@ -91,9 +93,14 @@ Reason pass_check_kernel_copies(const PassContext *context, const Region *kernel
 // Whether a site that is not promising is of no interest to anybody.
 bool pass_wants_only_gains(const PassContext *context);
 
+// Runs the pass of that index and cleans up after it, unless there is a fault already. Says whether
+// it changed the function.
+bool pass_run(PassContext *context, unsigned index);
+// The index of the first pass after specialize-launch.
+unsigned pass_after_versions(void);
 // Runs specialize-launch, if it is among them. The estimator judges the rest against its result.
 void pass_make_versions(PassContext *context, PassSet passes);
-// Runs the rest of those passes in order, and cleans up after each.
+// Runs the rest of those passes in order.
 void pass_run_all(PassContext *context, PassSet passes);
 // Records the first fault that it finds in the outcome.
 void pass_verify(PassContext *context, const char *when);
