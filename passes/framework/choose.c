@@ -199,15 +199,11 @@ static unsigned guess_warps(Analyses *analyses, unsigned sm) {
                            (Resources){.registers = MIN(live, MOST_REGISTERS)});
 }
 
-static unsigned sm_of(const PassContext *context) {
-    return context->options->sm ? context->options->sm : context->function->module->sm;
-}
-
 double predict_cycles(PassContext *context) {
     Scenarios scenarios = scenarios_for(context->options->branches);
     g_autofree Estimate *estimate = estimate_function(&context->analyses, context->script,
-                                                      &scenarios, machine_for(sm_of(context)));
-    unsigned warps = estimate ? guess_warps(&context->analyses, sm_of(context)) : 0;
+                                                      &scenarios, machine_for(pass_sm(context)));
+    unsigned warps = estimate ? guess_warps(&context->analyses, pass_sm(context)) : 0;
     double cycles = 0;
     for (unsigned s = 0; estimate && s < scenarios.count; s++)
         cycles += scenarios.all[s].weight *
@@ -218,7 +214,7 @@ double predict_cycles(PassContext *context) {
 Advice *choose_plan(PassContext *context) {
     const OptimiseOptions *options = context->options;
     unsigned loops = context->script->loops->len;
-    unsigned sm = sm_of(context);
+    unsigned sm = pass_sm(context);
     Chooser chooser = {
         .context = context, .scenarios = scenarios_for(options->branches), .loops = loops};
     g_autoptr(Bench) bench = bench_new(context, &chooser.scenarios, machine_for(sm));

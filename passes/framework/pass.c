@@ -203,6 +203,10 @@ bool pass_has_applied(const PassContext *context, const Pass *pass) {
     return plan_uses(context->outcome->plan, pass);
 }
 
+unsigned pass_sm(const PassContext *context) {
+    return context->options->sm ? context->options->sm : context->function->module->sm;
+}
+
 unsigned pass_most_registers(const PassContext *context) {
     const OptimiseOptions *options = context->options;
     return options->most_registers

@@ -78,6 +78,9 @@ const Cue *pass_cue(const PassContext *context, const Instr *instr);
 // Whether an earlier pass has rewritten anything; `pass` may be NULL for any.
 bool pass_has_applied(const PassContext *context, const Pass *pass);
 
+// The architecture for which speed is judged.
+unsigned pass_sm(const PassContext *context);
+
 // The most registers with which the launches of the kernel are known to hold.
 unsigned pass_most_registers(const PassContext *context);
 
