@@ -2,6 +2,7 @@ librewriter_la_SOURCES += \
 	passes/clone_flags.c \
 	passes/cost/cost.c passes/cost/cost.h \
 	passes/cost/counts.c passes/cost/counts.h \
+	passes/cost/division_cost.c passes/cost/division_cost.h \
 	passes/cost/estimate.c passes/cost/estimate.h \
 	passes/cost/forecast.c passes/cost/forecast.h \
 	passes/cost/machine.c passes/cost/machine.h \

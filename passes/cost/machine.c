@@ -1,5 +1,7 @@
 #include "passes/cost/machine.h"
 
+#include "passes/cost/division_cost.h"
+
 // Throughputs are from the CUDA programming guide's table of arithmetic instructions. Latencies,
 // and what DRAM gives a scheduler, are round figures.
 static const Machine machines[] = {
@@ -18,6 +20,13 @@ const Machine *machine_for(unsigned sm) {
     while (machine > machines && machine->sm > sm)
         machine--;
     return machine;
+}
+
+// Machine code also runs on the later GPUs of its major version.
+bool machine_has_fast_doubles(unsigned sm) {
+    enum { FAST = 4, MINORS = 10 };
+    return sm >= machines->sm && machine_for(sm)->busy[PIPE_DOUBLE] <= FAST &&
+           machine_for(sm - sm % MINORS + MINORS - 1)->busy[PIPE_DOUBLE] <= FAST;
 }
 
 static bool has_constant_last(const Instr *instr) {
@@ -49,10 +58,20 @@ static bool is_invariant_in_loop(const Instr *instr, Analyses *analyses) {
            is_invariant(analyses_invariance(analyses), result, loop);
 }
 
+// Each word of a wide integer is a register of its own.
+static bool picks_word(const Instr *instr) {
+    const Mnemonic *mnemonic = instr->mnemonic;
+    return type_is_integer(mnemonic->source_type) && type_bits(mnemonic->source_type) == 64 &&
+           (instr->opcode == OP_CVT ? type_bits(mnemonic->type) == 32
+                                    : instr->opcode == OP_SHR && has_constant_last(instr) &&
+                                          instr->operands[2].number == 32);
+}
+
 // An offset goes into its access, and a product or a shift into the sum that takes it.
 static bool is_folded(const Instr *instr, Analyses *analyses) {
     bool is_integer = type_is_integer(instr->mnemonic->type);
-    return (is_integer && instr->opcode == OP_ADD && has_constant_last(instr) &&
+    return (is_integer && picks_word(instr)) ||
+           (is_integer && instr->opcode == OP_ADD && has_constant_last(instr) &&
             only_feeds(instr, is_address)) ||
            (is_integer && (instr->opcode == OP_MUL || instr->opcode == OP_SHL) &&
             has_constant_last(instr) && only_feeds(instr, is_integer_sum)) ||
@@ -65,9 +84,6 @@ static Effort division_work(const Instr *instr) {
     float slots = (float)opcode_cost(instr->opcode);
     if (mnemonic->modifiers & MOD_APPROX)
         return (Effort){mnemonic->modifiers & MOD_FTZ ? 2 : 4, 1, 1, PIPE_SPECIAL};
-    if (!type_is_float(mnemonic->type))
-        return has_constant_last(instr) ? (Effort){is_wide ? 10 : 4, 2, 3, PIPE_INTEGER}
-                                        : (Effort){slots + (is_wide ? 8 : 0), 2, 5, PIPE_SPECIAL};
     return is_wide ? (Effort){slots + 6, 8, 8, PIPE_DOUBLE}
                    : (Effort){slots, 1, 2.5F, PIPE_SPECIAL};
 }
@@ -86,6 +102,10 @@ static Effort integer_work(const Instr *instr) {
 }
 
 static Effort move_work(const Instr *instr, Analyses *analyses) {
+    // The halves of a pair must be neighbours, so a constant half is made for each, and the other
+    // is often copied.
+    if (has_constant_last(instr) && instr->operands[1].form == FORM_VECTOR)
+        return (Effort){2, 1, 1, PIPE_INTEGER};
     // A constant that another path may overwrite has to be put into its register.
     const Operand *result = ir_next_register(instr, NULL, true);
     bool is_real =
@@ -123,15 +143,17 @@ Effort machine_work(const Instr *instr, Analyses *analyses) {
         return (Effort){slots, words_moved(instr, analyses), 1, PIPE_MEMORY};
     if (instr->effects & ~EFFECT_STAYS)
         return (Effort){slots, 0, 2, PIPE_INTEGER};
-    if (instr->opcode == OP_DIV || instr->opcode == OP_REM || instr->opcode == OP_RCP ||
-        instr->opcode == OP_SQRT || (mnemonic->modifiers & MOD_APPROX))
+    if (division_is_of_integers(instr))
+        return division_effort(instr, analyses);
+    if (instr->opcode == OP_DIV || instr->opcode == OP_RCP || instr->opcode == OP_SQRT ||
+        (mnemonic->modifiers & MOD_APPROX))
         return division_work(instr);
+    bool is_double = mnemonic->type == TYPE_F64 || mnemonic->source_type == TYPE_F64;
     if (instr->opcode == OP_CVT &&
         type_is_float(mnemonic->type) != type_is_float(mnemonic->source_type))
-        return (Effort){1, 0.5F, 1, PIPE_SPECIAL};
+        return (Effort){1, is_double ? 1 : 0.5F, 1, PIPE_SPECIAL};
     if (!type_is_float(mnemonic->type) || instr->opcode == OP_SELP)
         return integer_work(instr);
-    bool is_double = mnemonic->type == TYPE_F64 || mnemonic->source_type == TYPE_F64;
     return (Effort){slots, slots, MIN(slots, 1), is_double ? PIPE_DOUBLE : PIPE_FLOAT};
 }
 

@@ -25,6 +25,8 @@ typedef struct {
 } Machine;
 
 const Machine *machine_for(unsigned sm);
+// Whether doubles are fast on every architecture that can run the machine code of this one.
+bool machine_has_fast_doubles(unsigned sm);
 
 // A branch takes an issue slot; one that lanes may take apart also needs a point to meet at.
 enum { MACHINE_BRANCH_LATENCY = 12, MACHINE_RECONVERGENCE_SLOTS = 2 };
