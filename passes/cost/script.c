@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ir/analysis/condition.h"
+#include "passes/cost/division_cost.h"
 
 enum { MOST_PARTS = 16, MOST_LOOPS = UINT16_MAX };
 
@@ -123,7 +124,11 @@ static void describe_branch(Writer *writer, const Node *node, Cue *cue) {
     cue->is_rare = is_hinted && block->taken->rare == cue->enters_taken;
     cue->is_invariant = !node->loop || is_invariant(analyses_invariance(writer->analyses),
                                                     &block->last->guard, node->loop);
-    if (taken_loops && next_loops) {
+    bool taken_bypasses = division_is_bypass(cfg_node(writer->cfg, block->taken));
+    if (taken_bypasses || division_is_bypassed(cfg_node(writer->cfg, block->taken))) {
+        cue->kind = CUE_PASSAGE;
+        cue->enters_taken = taken_bypasses;
+    } else if (taken_loops && next_loops) {
         cue->kind = CUE_FORK;
     } else if (taken_loops || next_loops) {
         cue->kind = CUE_PASSAGE;
