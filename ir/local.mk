@@ -55,6 +55,7 @@ librewriter_la_SOURCES += \
 	ir/transform/pragmas.c ir/transform/pragmas.h \
 	ir/transform/reason.c ir/transform/reason.h \
 	ir/transform/reasons.def \
+	ir/transform/reciprocal.c ir/transform/reciprocal.h \
 	ir/transform/region.c ir/transform/region.h \
 	ir/transform/rules.c ir/transform/rules.def ir/transform/rules.h \
 	ir/transform/settle.c ir/transform/settle.h \

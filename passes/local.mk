@@ -30,9 +30,11 @@ librewriter_la_SOURCES += \
 	passes/hoist_loads.c \
 	passes/if_convert.c \
 	passes/merge_accesses.c \
+	passes/merge_bypasses.c \
 	passes/merge_slow_paths.c \
 	passes/passes.def \
 	passes/prefetch.c \
+	passes/prepare_divisions.c \
 	passes/registers.c \
 	passes/selp_to_guard.c \
 	passes/skip_rare.c \

@@ -2,7 +2,7 @@ EXTRA_DIST += tests/differential/fusion.sh tests/differential/gpu.sh tests/mutat
 	tests/exposure.cu tests/passes tests/ptx \
 	tests/generator/collectives.rules tests/generator/copies.rules tests/generator/floats.rules \
 	tests/generator/flow.rules tests/generator/kernel.rules tests/generator/loops.rules \
-	tests/generator/launches.rules \
+	tests/generator/divisions.rules tests/generator/launches.rules \
 	tests/generator/memory.rules tests/generator/values.rules tests/generator/waits.rules
 
 # tests/fuzz/run builds it, with clang.
@@ -81,7 +81,7 @@ tests_differential_test_SOURCES = \
 	tests/differential/reduce.c
 endif
 
-TESTS += tests/gpu/exact_fast_paths.sh tests/gpu/faults.sh
+TESTS += tests/gpu/exact_divisions.sh tests/gpu/exact_fast_paths.sh tests/gpu/faults.sh
 EXTRA_DIST += tests/gpu
 
 include tests/runtime/local.mk

@@ -1,5 +1,6 @@
 // Floating-point instructions. Narrow types compute in double, which is wide enough for rounding
-// twice to be harmless. Approximate instructions give the correctly rounded result.
+// twice to be harmless. Approximate instructions give the correctly rounded result, but
+// for the reciprocal of a double, which sees and gives only high words.
 #include <math.h>
 
 #include "tests/interpreter/machine.h"
@@ -92,6 +93,10 @@ static double smaller(double x, double y) {
     return isnan(y) || x < y || (x == y && signbit(x)) ? x : y;
 }
 
+static double high_word_of(double x) {
+    return (Double){.bits = (Double){.value = x}.bits >> 32 << 32}.value;
+}
+
 static uint64_t to_integer(Scalar type, double value) {
     if (isnan(value))
         return type.bits == 64 ? (uint64_t)1 << 63 : 0;
@@ -153,6 +158,7 @@ FLOATWISE(multiply, (x * y))
 FLOATWISE(multiply_add, fused(op, x, y, z))
 FLOATWISE(divide, x / y)
 FLOATWISE(reciprocal, 1 / x)
+FLOATWISE(gross_reciprocal, high_word_of(1 / high_word_of(x)))
 FLOATWISE(root, sqrt(x))
 FLOATWISE(reciprocal_root, 1 / sqrt(x))
 FLOATWISE(negate, -x)
@@ -193,6 +199,7 @@ const Semantics float_semantics[] = {
     {"fma", ON_FLOATS, "=ttt", .execute = multiply_add},
     {"mad", ON_FLOATS, "=ttt", .execute = multiply_add},
     {"div", ON_FLOATS, "=tt", .execute = divide},
+    {"rcp.approx.ftz.f64", ON_FLOATS, "=t", .execute = gross_reciprocal},
     {"rcp", ON_FLOATS, "=t", .execute = reciprocal},
     {"sqrt", ON_FLOATS, "=t", .execute = root},
     {"rsqrt", ON_FLOATS, "=t", .execute = reciprocal_root},
