@@ -8,7 +8,7 @@ NVCC ?= nvcc
 PTXOPT ?= ptxopt
 NVCCFLAGS ?= -O3
 
-vpath %.cu $(addprefix $(here),core apps other harm faults reports fresh)
+vpath %.cu $(addprefix $(here),core apps other harm faults reports fresh launch)
 ptxopt_file := $(shell command -v $(PTXOPT))
 headers := $(wildcard $(here)*.cuh $(here)*/*.cuh)
 # A source's "// FLAGS:" line takes the place of -arch, even if it names no GPU.

@@ -22,7 +22,7 @@
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
-: "${PROGRAMS:=core apps other harm faults reports fresh}" "${FORMS:=hand default hinted}"
+: "${PROGRAMS:=core apps other harm faults reports fresh launch}" "${FORMS:=hand default hinted}"
 : "${ROUNDS:=3}" "${OUT:=bench-out}"
 : "${PTXOPT:=ptxopt}" "${NVCC:=nvcc}" "${TUNE_FLAGS:=}" "${JOBS:=$(nproc)}"
 : "${RUN_JOBS:=$((JOBS > 16 ? 8 : (JOBS + 1) / 2))}"

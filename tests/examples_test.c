@@ -68,6 +68,12 @@ static const Example examples[] = {
     {"scale_add", "harm/bounds_checks", {2, 1}, {256, 1}, "halves halves out 3000"},
     {"stencil", "harm/bounds_checks", {3, 2}, {256, 1}, "floats floats out 90 13"},
     {"neighbour_sum", "harm/bounds_checks", {1, 1}, {256, 1}, "padded:60 floats floats out 60"},
+    {"gather_patches", "launch/gather_patches", {2, 1}, {64, 1}, "floats out 999 100 7 3 2"},
+    {"gather_patches", "launch/gather_patches", {2, 1}, {64, 1}, "floats out 4294967250 100 7 3 2"},
+    {"hash_buckets", "launch/hash_buckets", {1, 1}, {64, 1}, "out 1000003 33 7"},
+    {"row_peaks", "launch/row_peaks", {2, 1}, {64, 1}, "floats out 300"},
+    {"swap_axes", "launch/swap_axes", {1, 1}, {64, 1}, "halves out 420 3 5 7"},
+    {"tint_pixels", "launch/tint_pixels", {2, 1}, {64, 1}, "halves out 100 2155905279"},
 };
 
 static uint32_t bits_of(double value) {
