@@ -46,7 +46,8 @@ static bool plan_unrolling(const Job *job, const Loop *loop, long *room, Unrolli
     if (loop->header->block->nounroll || analyses->function->nounroll)
         most_trips = MIN(most_trips, LONGEST_REMAINDER);
     analyses_ranges(analyses);
-    unrolling->bound = trips_bound(analyses->ranges, analyses->values, loop, (unsigned)most_trips);
+    unrolling->bound =
+        trips_bound(analyses->ranges, analyses->cfg, analyses->values, loop, (unsigned)most_trips);
     if (!unrolling->bound.trips ||
         cloner_legality(region, guard_agreement_on_trips(analyses, region)))
         return false;

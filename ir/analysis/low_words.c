@@ -1,6 +1,7 @@
 #include "ir/analysis/low_words.h"
 
 #include "ir/analysis/analyses.h"
+#include "ir/analysis/spread.h"
 
 static bool is_double_extremum(const Instr *instr) {
     return (instr->opcode == OP_MIN || instr->opcode == OP_MAX) &&
@@ -46,40 +47,27 @@ static bool is_split(const Value *value) {
     return false;
 }
 
-// The value whose low word this use can compute without the high one; else NULL.
-static Value *carried_by(const Function *function, const Use *use) {
-    if (use->merge)
-        return use->merge;
-    if (use->operand->written)
-        return use->operand->value;
+// Whether the use can compute a low word without the high one.
+static bool carries(const Value *from G_GNUC_UNUSED, const Use *use, const void *function) {
+    if (use->merge || use->operand->written)
+        return true;
     const Instr *instr = use->instr;
     const Operand *result = &instr->operands[0];
-    bool carries = instr->opcode == OP_MOV || instr->opcode == OP_SELP || instr->opcode == OP_NEG ||
-                   instr->opcode == OP_ABS || value_is_integer_op(function, instr);
-    return carries && result->kind == OPERAND_REGISTER &&
-                   type_bits(ir_register(function, result->reg)->type) == 64
-               ? result->value
-               : NULL;
+    bool keeps_words = instr->opcode == OP_MOV || instr->opcode == OP_SELP ||
+                       instr->opcode == OP_NEG || instr->opcode == OP_ABS ||
+                       value_is_integer_op(function, instr);
+    return keeps_words && result->kind == OPERAND_REGISTER &&
+           type_bits(ir_register(function, result->reg)->type) == 64;
 }
 
 static bool any_is_split(const Function *function, const Values *values) {
-    g_autofree bool *seen = g_new0(bool, values->all->len);
-    g_autoptr(GPtrArray) work = g_ptr_array_new();
-    for (unsigned i = 0; i < values->all->len; i++) {
-        Value *value = values->all->pdata[i];
-        if (value->kind == VALUE_RESULT && is_double_extremum(value->instr))
-            g_ptr_array_add(work, value);
-    }
-    while (work->len) {
-        const Value *value = g_ptr_array_steal_index_fast(work, work->len - 1);
-        if (!value || seen[value->id])
-            continue;
-        seen[value->id] = true;
-        if (is_split(value))
+    g_autofree bool *is_reached = g_new0(bool, values->all->len + 1);
+    FOR_EACH_IN (Value, value, values->all)
+        is_reached[value->id] = value->kind == VALUE_RESULT && is_double_extremum(value->instr);
+    spread_marks(values, is_reached, carries, function);
+    FOR_EACH_IN (Value, value, values->all)
+        if (is_reached[value->id] && is_split(value))
             return true;
-        for (const Use *use = value->uses; use; use = use->next)
-            g_ptr_array_add(work, carried_by(function, use));
-    }
     return false;
 }
 

@@ -17,27 +17,11 @@ struct Ranges {
     Range *by_value;
 };
 
-static Range between(int64_t min, int64_t max, unsigned zeros) {
+Range range_between(int64_t min, int64_t max, unsigned zeros) {
     bool fits = min >= INT32_MIN && max <= INT32_MAX;
     if (min == max)
         zeros = min ? (unsigned)__builtin_ctzll((uint64_t)min) : MOST_ZEROS;
     return (Range){NULL, fits ? min : 0, fits ? max : 0, MIN(zeros, MOST_ZEROS), fits, false};
-}
-
-Range range_between(int64_t min, int64_t max, unsigned zeros) {
-    return between(min, max, zeros);
-}
-
-static bool is_number(Range range) {
-    return range.known && !range.base;
-}
-
-static bool is_natural(Range range) {
-    return is_number(range) && range.min >= 0;
-}
-
-static bool is_constant(Range range) {
-    return is_number(range) && range.min == range.max;
 }
 
 // Of the value as a number, rather than as an offset.
@@ -51,7 +35,7 @@ static Range special_range(const Function *function, const char *name) {
         return unknown;
     unsigned threads = ir_max_threads(function);
     bool is_thread_id = g_str_has_prefix(name, "%tid.");
-    return between(special->min, threads && is_thread_id ? threads - 1 : special->max, 0);
+    return range_between(special->min, threads && is_thread_id ? threads - 1 : special->max, 0);
 }
 
 Range range_of(const Ranges *ranges, const Operand *operand, unsigned bits) {
@@ -59,9 +43,10 @@ Range range_of(const Ranges *ranges, const Operand *operand, unsigned bits) {
     case OPERAND_REGISTER:
         return operand->value ? ranges->by_value[operand->value->id] : unknown;
     case OPERAND_INTEGER:
-        return between(sign_extend(operand->number, bits), sign_extend(operand->number, bits), 0);
+        return range_between(sign_extend(operand->number, bits), sign_extend(operand->number, bits),
+                             0);
     case OPERAND_SYMBOL: {
-        Range range = between(operand->number, operand->number, 0);
+        Range range = range_between(operand->number, operand->number, 0);
         range.base = operand->symbol;
         return range.known ? range : unknown;
     }
@@ -75,18 +60,18 @@ Range range_of(const Ranges *ranges, const Operand *operand, unsigned bits) {
 static Range add(Range a, Range b) {
     if (!a.known || !b.known || (a.base && b.base))
         return (Range){.zeros = MIN(zeros_of(a), zeros_of(b))};
-    Range sum = between(a.min + b.min, a.max + b.max, MIN(a.zeros, b.zeros));
+    Range sum = range_between(a.min + b.min, a.max + b.max, MIN(a.zeros, b.zeros));
     sum.base = a.base ? a.base : b.base;
     return sum.known || !sum.base ? sum : unknown;
 }
 
 static Range multiply(Range a, Range b) {
     unsigned zeros = MIN(zeros_of(a) + zeros_of(b), MOST_ZEROS);
-    if (!is_number(a) || !is_number(b))
+    if (!range_is_number(a) || !range_is_number(b))
         return (Range){.zeros = zeros};
     int64_t corners[] = {a.min * b.min, a.min * b.max, a.max * b.min, a.max * b.max};
-    return between(MIN(MIN(corners[0], corners[1]), MIN(corners[2], corners[3])),
-                   MAX(MAX(corners[0], corners[1]), MAX(corners[2], corners[3])), zeros);
+    return range_between(MIN(MIN(corners[0], corners[1]), MIN(corners[2], corners[3])),
+                         MAX(MAX(corners[0], corners[1]), MAX(corners[2], corners[3])), zeros);
 }
 
 static Range unite(Range a, Range b) {
@@ -98,33 +83,35 @@ static Range unite(Range a, Range b) {
 
 static Range mask(Range a, Range b) {
     unsigned zeros = MAX(zeros_of(a), zeros_of(b));
-    if (!is_natural(a) && !is_natural(b))
+    if (!range_is_natural(a) && !range_is_natural(b))
         return (Range){.zeros = zeros};
-    int64_t max = MIN(is_natural(a) ? a.max : INT32_MAX, is_natural(b) ? b.max : INT32_MAX);
-    return between(0, max >> zeros << zeros, zeros);
+    int64_t max =
+        MIN(range_is_natural(a) ? a.max : INT32_MAX, range_is_natural(b) ? b.max : INT32_MAX);
+    return range_between(0, max >> zeros << zeros, zeros);
 }
 
 // Of or and xor.
 static Range mix(Range a, Range b) {
     unsigned zeros = MIN(zeros_of(a), zeros_of(b));
-    if (!is_natural(a) || !is_natural(b))
+    if (!range_is_natural(a) || !range_is_natural(b))
         return (Range){.zeros = zeros};
     int64_t all_bits = ((int64_t)1 << g_bit_storage((gulong)MAX(a.max, b.max))) - 1;
-    return between(0, MIN(all_bits, a.max + b.max) >> zeros << zeros, zeros);
+    return range_between(0, MIN(all_bits, a.max + b.max) >> zeros << zeros, zeros);
 }
 
 static Range power_of_two(int64_t exponent) {
-    return exponent >= 0 && exponent < 31 ? between(1 << exponent, 1 << exponent, 0) : unknown;
+    return exponent >= 0 && exponent < 31 ? range_between(1 << exponent, 1 << exponent, 0)
+                                          : unknown;
 }
 
 static Range shift_right(Range a, Range count, Type type) {
-    if (!is_constant(count) || count.min < 0 || count.min >= type_bits(type))
+    if (!range_is_constant(count) || count.min < 0 || count.min >= type_bits(type))
         return unknown;
-    if (is_natural(a) || (is_number(a) && type_is_signed(type)))
-        return between(a.min >> count.min, a.max >> count.min, 0);
+    if (range_is_natural(a) || (range_is_number(a) && type_is_signed(type)))
+        return range_between(a.min >> count.min, a.max >> count.min, 0);
     return type_is_signed(type) || !count.min
                ? unknown
-               : between(0, (int64_t)(UINT64_MAX >> (64 - type_bits(type)) >> count.min), 0);
+               : range_between(0, (int64_t)(UINT64_MAX >> (64 - type_bits(type)) >> count.min), 0);
 }
 
 // The ranges that are not worked out yet read as unknown.
@@ -147,24 +134,24 @@ static Range subtract(const Ranges *ranges, const Instr *instr, Range a, Range b
             if (takes_part_from_whole(&sum.terms[i], &sum.terms[1 - i])) {
                 int64_t kept = (int64_t)~sum.terms[1 - i].mask;
                 return mask(range_of(ranges, &sum.terms[i].operand, sum.bits),
-                            between(kept, kept, 0));
+                            range_between(kept, kept, 0));
             }
-    return add(a, multiply(b, between(-1, -1, 0)));
+    return add(a, multiply(b, range_between(-1, -1, 0)));
 }
 
 static Range insert_field(const Range *in, unsigned bits) {
-    Range scale = is_constant(in[2]) ? power_of_two(in[2].min) : unknown;
-    bool fills_top = is_constant(in[3]) && in[3].min < 256 && in[2].min + in[3].min >= bits;
+    Range scale = range_is_constant(in[2]) ? power_of_two(in[2].min) : unknown;
+    bool fills_top = range_is_constant(in[3]) && in[3].min < 256 && in[2].min + in[3].min >= bits;
     if (!scale.known || !fills_top)
         return unknown;
-    return add(multiply(in[0], scale), mask(in[1], between(scale.min - 1, scale.min - 1, 0)));
+    return add(multiply(in[0], scale), mask(in[1], range_between(scale.min - 1, scale.min - 1, 0)));
 }
 
 // A narrower operand as the instruction's type reads it.
 static Range widen(Range range, Type type) {
     if (range.base)
         return range;
-    if (is_natural(range) || (type_is_signed(type) && range.known))
+    if (range_is_natural(range) || (type_is_signed(type) && range.known))
         return range;
     return (Range){.zeros = MIN(range.zeros, type_bits(type))};
 }
@@ -179,14 +166,14 @@ static Range convert(const Ranges *ranges, const Instr *instr) {
 }
 
 static Range minimum(Range a, Range b, Type type) {
-    Range any_word = between(INT32_MIN, INT32_MAX, 0);
+    Range any_word = range_between(INT32_MIN, INT32_MAX, 0);
     if (type == TYPE_S32 && !a.base && !b.base) {
         a = a.known ? a : any_word;
         b = b.known ? b : any_word;
-    } else if (!is_natural(a) || !is_natural(b)) {
+    } else if (!range_is_natural(a) || !range_is_natural(b)) {
         return unknown;
     }
-    return between(MIN(a.min, b.min), MIN(a.max, b.max), MIN(a.zeros, b.zeros));
+    return range_between(MIN(a.min, b.min), MIN(a.max, b.max), MIN(a.zeros, b.zeros));
 }
 
 static Range evaluate(const Ranges *ranges, const Instr *instr) {
@@ -200,7 +187,7 @@ static Range evaluate(const Ranges *ranges, const Instr *instr) {
         in[1] = widen(in[1], type);
         in[2] = instr->operand_count > 3 ? range_of(ranges, &instr->operands[3], 64) : unknown;
     }
-    bool naturals = is_natural(in[0]) && is_natural(in[1]);
+    bool naturals = range_is_natural(in[0]) && range_is_natural(in[1]);
     switch (instr->opcode) {
     case OP_MOV:
         return in[0];
@@ -213,13 +200,13 @@ static Range evaluate(const Ranges *ranges, const Instr *instr) {
     case OP_SUB:
         return instr->operand_count == 3 ? subtract(ranges, instr, in[0], in[1]) : unknown;
     case OP_NEG:
-        return multiply(in[0], between(-1, -1, 0));
+        return multiply(in[0], range_between(-1, -1, 0));
     case OP_MUL:
         return multiply(in[0], in[1]);
     case OP_MAD:
         return add(multiply(in[0], in[1]), in[2]);
     case OP_SHL:
-        return is_constant(in[1]) ? multiply(in[0], power_of_two(in[1].min)) : unknown;
+        return range_is_constant(in[1]) ? multiply(in[0], power_of_two(in[1].min)) : unknown;
     case OP_SHR:
         return shift_right(in[0], in[1], type);
     case OP_AND:
@@ -232,8 +219,8 @@ static Range evaluate(const Ranges *ranges, const Instr *instr) {
     case OP_MIN:
         return minimum(in[0], in[1], type);
     case OP_REM:
-        return is_natural(in[1]) && in[1].min > 0 && (naturals || !type_is_signed(type))
-                   ? between(0, in[1].max - 1, 0)
+        return range_is_natural(in[1]) && in[1].min > 0 && (naturals || !type_is_signed(type))
+                   ? range_between(0, in[1].max - 1, 0)
                    : unknown;
     default:
         return unknown;
@@ -252,7 +239,7 @@ static bool as_induction(const Ranges *ranges, const Value *merge, Induction *in
     if (!affine_recurrence(&scope, merge, &recurrence) || recurrence.step.count)
         return false;
     *induction = (Induction){ranges->by_value[recurrence.start->id], recurrence.step.constant};
-    return induction->step != 0 && between(induction->step, induction->step, 0).known &&
+    return induction->step != 0 && range_between(induction->step, induction->step, 0).known &&
            recurrence.step.bits >= 32;
 }
 
@@ -266,7 +253,7 @@ static bool tests_counter(const Ranges *ranges, const Node *header, const Compar
         term->operand.kind != OPERAND_REGISTER || term->operand.value->node != header ||
         !as_induction(ranges, term->operand.value, counter))
         return false;
-    counter->start = add(counter->start, between(sum.constant, sum.constant, 0));
+    counter->start = add(counter->start, range_between(sum.constant, sum.constant, 0));
     return true;
 }
 
@@ -295,19 +282,20 @@ static int64_t most_repeats(const Ranges *ranges, const Node *header, bool is_gu
         return -1;
     }
     Range limit = range_of(ranges, test.right, type_bits(test.type));
-    if (!is_number(first) || !is_number(limit))
+    if (!range_is_number(first) || !range_is_number(limit))
         return -1;
     int64_t step = induction.step,
             distance = step > 0 ? limit.max - first.min : first.max - limit.min;
     if (test.compare == COMPARE_NE)
-        return is_guess || (is_constant(first) && is_constant(limit) && distance % step == 0)
+        return is_guess || (range_is_constant(first) && range_is_constant(limit) &&
+                            distance % step == 0)
                    ? distance / ABS(step)
                    : -1;
     bool strict = test.compare == (step > 0 ? COMPARE_LT : COMPARE_GT);
     bool towards = strict || test.compare == (step > 0 ? COMPARE_LE : COMPARE_GE);
     // The last value tested must not have wrapped round.
-    Range tested = unite(first, add(limit, between(MIN(step, 0), MAX(step, 0), 0)));
-    if (!towards || !(type_is_signed(test.type) ? tested.known : is_natural(tested)))
+    Range tested = unite(first, add(limit, range_between(MIN(step, 0), MAX(step, 0), 0)));
+    if (!towards || !(type_is_signed(test.type) ? tested.known : range_is_natural(tested)))
         return -1;
     return distance < strict ? 0 : (distance - strict) / ABS(step) + 1;
 }
@@ -329,8 +317,9 @@ static Range merge_range(const Ranges *ranges, const Value *merge) {
     Induction induction;
     if (as_induction(ranges, merge, &induction)) {
         int64_t repeats = most_repeats(ranges, merge->node, false);
-        Range count = repeats < 0 ? unknown : between(0, repeats, 0);
-        return add(induction.start, multiply(count, between(induction.step, induction.step, 0)));
+        Range count = repeats < 0 ? unknown : range_between(0, repeats, 0);
+        return add(induction.start,
+                   multiply(count, range_between(induction.step, induction.step, 0)));
     }
     // An input from a back edge has not been visited, and so counts as unknown.
     Range range = ranges->by_value[merge->inputs[0]->id];
@@ -377,7 +366,7 @@ void ranges_free(Ranges *ranges) {
 Range range_of_address(const Ranges *ranges, const Operand *address) {
     Range range = range_of(ranges, address, 64);
     return address->kind == OPERAND_REGISTER
-               ? add(range, between(address->number, address->number, 0))
+               ? add(range, range_between(address->number, address->number, 0))
                : range;
 }
 
@@ -391,7 +380,8 @@ bool ranges_prove_in_bounds(const Ranges *ranges, const Instr *load) {
 
 // Whether a + margin <= b.
 static bool lies_below(Range a, Range b, int margin, bool is_signed) {
-    return (is_signed ? is_number(a) && is_number(b) : is_natural(a) && is_natural(b)) &&
+    return (is_signed ? range_is_number(a) && range_is_number(b)
+                      : range_is_natural(a) && range_is_natural(b)) &&
            a.max + margin <= b.min;
 }
 
@@ -401,7 +391,7 @@ bool ranges_imply(const Ranges *ranges, Comparison test) {
     Range a = range_of(ranges, test.left, type_bits(test.type)),
           b = range_of(ranges, test.right, type_bits(test.type));
     if (test.compare == COMPARE_EQ)
-        return is_constant(a) && is_constant(b) && a.min == b.min;
+        return range_is_constant(a) && range_is_constant(b) && a.min == b.min;
     if (test.compare == COMPARE_NE)
         return lies_below(a, b, 1, true) || lies_below(b, a, 1, true);
     return lies_below(a, b, test.compare == COMPARE_LT, type_is_signed(test.type));

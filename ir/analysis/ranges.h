@@ -18,6 +18,19 @@ typedef struct {
 // Not known, if it does not fit.
 Range range_between(int64_t min, int64_t max, unsigned zeros);
 
+// Known, and no offset from a symbol.
+static inline bool range_is_number(Range range) {
+    return range.known && !range.base;
+}
+
+static inline bool range_is_natural(Range range) {
+    return range_is_number(range) && range.min >= 0;
+}
+
+static inline bool range_is_constant(Range range) {
+    return range_is_number(range) && range.min == range.max;
+}
+
 typedef struct Ranges Ranges;
 Ranges *ranges_new(const Function *function, const Values *values);
 void ranges_free(Ranges *ranges);

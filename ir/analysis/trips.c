@@ -19,22 +19,15 @@ typedef struct {
     Comparison test;
 } Exit;
 
-static bool is_inside(const Loop *loop, const Block *block) {
-    FOR_EACH_IN (Node, node, loop->nodes)
-        if (node->block == block)
-            return true;
-    return false;
-}
-
-static GArray *find_exits(const Loop *loop) {
+static GArray *find_exits(const Cfg *cfg, const Loop *loop) {
     GArray *exits = g_array_new(false, false, sizeof(Exit));
     FOR_EACH_IN (Node, node, loop->nodes) {
         const Block *block = node->block;
         if (!block->taken || !block->fallthrough || !cfg_runs_in_every_trip(node))
             continue;
         Exit exit = {.node = node};
-        bool taken_leaves = !is_inside(loop, block->taken);
-        if (taken_leaves == is_inside(loop, block->fallthrough) &&
+        bool taken_leaves = !cfg_loop_holds(loop, cfg_node(cfg, block->taken));
+        if (taken_leaves == cfg_loop_holds(loop, cfg_node(cfg, block->fallthrough)) &&
             condition_comparison(&block->last->guard, taken_leaves, &exit.test))
             g_array_append_val(exits, exit);
     }
@@ -64,8 +57,9 @@ static void run_trip(Ranges *ranges, const Loop *loop, const GPtrArray *members,
     }
 }
 
-TripBound trips_bound(Ranges *ranges, const Values *values, const Loop *loop, unsigned most_tried) {
-    g_autoptr(GArray) exits = find_exits(loop);
+TripBound trips_bound(Ranges *ranges, const Cfg *cfg, const Values *values, const Loop *loop,
+                      unsigned most_tried) {
+    g_autoptr(GArray) exits = find_exits(cfg, loop);
     if (loop->header->predecessor_count != 2 || !exits->len)
         return (TripBound){0};
     g_autoptr(GPtrArray) members = values_in(values, loop);

@@ -12,4 +12,5 @@ typedef struct {
 
 // The loop must be innermost, and of a few hundred blocks at most. `ranges` is as before
 // afterwards. Each trip that is tried takes time in proportion to the loop's size.
-TripBound trips_bound(Ranges *ranges, const Values *values, const Loop *loop, unsigned most_tried);
+TripBound trips_bound(Ranges *ranges, const Cfg *cfg, const Values *values, const Loop *loop,
+                      unsigned most_tried);

@@ -54,10 +54,6 @@ static Range of_reading(const Function *function, const Value *value, Reading re
     return narrowed;
 }
 
-static bool is_number(Range range, int64_t least) {
-    return range.known && !range.base && range.min >= least;
-}
-
 // The constant by which it divides `dividend`, which is natural; 0 if it does not.
 static int64_t divisor_of(const Ranges *ranges, const AffineTerm *quotient,
                           const Operand *dividend) {
@@ -69,7 +65,7 @@ static int64_t divisor_of(const Ranges *ranges, const AffineTerm *quotient,
         quotient->widened_from || !value_same(&instr->operands[1], dividend))
         return 0;
     Range by = range_of(ranges, &instr->operands[2], shift ? 32 : type_bits(instr->mnemonic->type));
-    if (!is_number(by, 0) || by.min != by.max)
+    if (!range_is_constant(by) || by.min < 0)
         return 0;
     return !shift ? by.min : by.min < 31 ? (int64_t)1 << by.min : 0;
 }
@@ -92,16 +88,16 @@ static Range of_difference(const Function *function, const Ranges *ranges, const
 static Range of_arithmetic(const Function *function, const Ranges *ranges, const Instr *instr,
                            Range range) {
     Type type = instr->mnemonic->type;
-    int64_t least = type_is_signed(type) ? INT32_MIN : 0;
+    bool (*is_ordered)(Range) = type_is_signed(type) ? range_is_number : range_is_natural;
     Range a = range_of(ranges, &instr->operands[1], type_bits(type));
-    if (instr->opcode == OP_NOT && is_number(a, INT32_MIN))
+    if (instr->opcode == OP_NOT && range_is_number(a))
         return range_between(~a.max, ~a.min, 0);
-    if (instr->operand_count != 3 || !is_number(a, least))
+    if (instr->operand_count != 3 || !is_ordered(a))
         return range;
     Range b = range_of(ranges, &instr->operands[2], type_bits(type));
-    if (instr->opcode == OP_MAX && is_number(b, least))
+    if (instr->opcode == OP_MAX && is_ordered(b))
         return range_between(MAX(a.min, b.min), MAX(a.max, b.max), MIN(a.zeros, b.zeros));
-    if (instr->opcode == OP_DIV && is_number(b, 1))
+    if (instr->opcode == OP_DIV && range_is_number(b) && b.min > 0)
         return range_between(MIN(a.min / b.min, a.min / b.max), MAX(a.max / b.min, a.max / b.max),
                              0);
     return instr->opcode == OP_SUB && a.min >= 0 ? of_difference(function, ranges, instr, a, range)

@@ -124,7 +124,7 @@ static void expand(Function *function, const Ranges *ranges, Instr *instr) {
     Type type = instr->mnemonic->type;
     unsigned bits = type_bits(type);
     Range range = range_of(ranges, &instr->operands[1], bits);
-    bool is_natural = range.known && !range.base && range.min >= 0;
+    bool is_natural = range_is_natural(range);
     Division division = {.builder = build_before(function, instr),
                          .bits = bits,
                          .dividend = instr->operands[1],

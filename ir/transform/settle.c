@@ -26,8 +26,7 @@ static Operand result_of(const Ranges *ranges, const Instr *instr, bool feeds_fl
         if (holds(ranges, &in[i], COMPARE_LE, &in[3 - i], type))
             return in[instr->opcode == OP_MIN ? i : 3 - i];
     Range range = range_of(ranges, &in[0], 0);
-    return range.known && !range.base && range.min == range.max ? operand_integer(range.min)
-                                                                : (Operand){0};
+    return range_is_constant(range) ? operand_integer(range.min) : (Operand){0};
 }
 
 bool settle_by_ranges(Analyses *analyses) {
