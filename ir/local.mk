@@ -52,6 +52,7 @@ librewriter_la_SOURCES += \
 	ir/transform/division.c ir/transform/division.h \
 	ir/transform/guard.c ir/transform/guard.h \
 	ir/transform/lift.c ir/transform/lift.h \
+	ir/transform/narrow.c ir/transform/narrow.h \
 	ir/transform/pragmas.c ir/transform/pragmas.h \
 	ir/transform/reason.c ir/transform/reason.h \
 	ir/transform/reasons.def \

@@ -11,6 +11,7 @@
 #include "ir/features.h"
 #include "ir/transform/cleanup.h"
 #include "ir/transform/division.h"
+#include "ir/transform/narrow.h"
 #include "ir/transform/settle.h"
 #include "ir/transform/substitute.h"
 #include "passes/framework/pass.h"
@@ -87,6 +88,8 @@ static void rewrite(Function *function, void *data) {
         analyses_drop(job->analyses);
     }
     cleanup(job->analyses);
+    // Each of these hides ranges from a new analysis, so they share one.
+    narrow_by_ranges(job->analyses);
     division_expand(job->analyses);
 }
 
