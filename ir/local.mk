@@ -2,6 +2,7 @@ librewriter_la_SOURCES += \
 	ir/analysis/affine.c ir/analysis/affine.h \
 	ir/analysis/alias.c ir/analysis/alias.h \
 	ir/analysis/analyses.c ir/analysis/analyses.h \
+	ir/analysis/cells.c ir/analysis/cells.h \
 	ir/analysis/cfg.c ir/analysis/cfg.h \
 	ir/analysis/computations.c ir/analysis/computations.h \
 	ir/analysis/condition.c ir/analysis/condition.h \
@@ -50,6 +51,7 @@ librewriter_la_SOURCES += \
 	ir/transform/cloner.c ir/transform/cloner.h \
 	ir/transform/conjunction.c ir/transform/conjunction.h \
 	ir/transform/division.c ir/transform/division.h \
+	ir/transform/fast_paths.c ir/transform/fast_paths.h \
 	ir/transform/guard.c ir/transform/guard.h \
 	ir/transform/lift.c ir/transform/lift.h \
 	ir/transform/narrow.c ir/transform/narrow.h \
@@ -62,6 +64,7 @@ librewriter_la_SOURCES += \
 	ir/transform/settle.c ir/transform/settle.h \
 	ir/transform/simplify.c ir/transform/simplify.h \
 	ir/transform/slice.c ir/transform/slice.h \
+	ir/transform/strands.c ir/transform/strands.h \
 	ir/transform/substitute.c ir/transform/substitute.h \
 	ir/transform/warp.c ir/transform/warp.h \
 	ir/verify.c ir/verify.h

@@ -11,8 +11,11 @@ typedef struct {
     unsigned choice_count;
     int choices[MAX_CHOICES]; // the only values that are accepted, in rising order
     bool is_optional;         // a tuning file may leave it out for its first choice
-    bool is_window; // it decides where the next site begins, so the estimator leaves it alone
+    bool is_window;    // it decides where the next site begins, so the estimator leaves it alone
+    bool is_safeguard; // it protects launches that were not seen, so the tuner leaves it alone
 } Parameter;
+
+enum { SEVERAL_WAVES = 4096 };
 
 typedef struct PassContext PassContext;
 
@@ -22,8 +25,10 @@ typedef struct Pass {
     const char *summary;
     Parameter parameters[MAX_PARAMETERS];
     void (*run)(PassContext *context);
+    const struct Pass *prepares_for; // it seldom pays without that one; may be NULL
     double overrated; // the share of the time by which the estimator is known to flatter it
     bool follows;     // it steers ptxas after the other passes, in ways that no estimate shows
+    bool needs_waves; // it does nothing for a grid of fewer than SEVERAL_WAVES blocks
 } Pass;
 
 // In the order in which they run.
@@ -73,6 +78,8 @@ void plan_set_versions(Plan *plan, const Plan *from);
 static inline LaunchVersion *plan_version(const Plan *plan, unsigned index) {
     return &g_array_index(plan->versions, LaunchVersion, index);
 }
+// Whether a launch could fail the tests of its versions. One with no facts takes all launches.
+bool plan_has_fallback(const Plan *plan);
 // Whether a step names that pass, or any if it is NULL.
 bool plan_uses(const Plan *plan, const Pass *pass);
 // Whether the argument goes without saying, in files and reports.

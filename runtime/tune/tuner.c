@@ -55,11 +55,23 @@ static void submit(Candidate *candidate, void *data) {
     workshop_order(tuner->workshop, candidate);
 }
 
+static bool has_waves(const Tuner *tuner) {
+    for (unsigned i = 0; i < tuner->launches->len; i++) {
+        const Launch *launch =
+            tuner->options->file->launches->pdata[g_array_index(tuner->launches, unsigned, i)];
+        if ((uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2] >= SEVERAL_WAVES)
+            return true;
+    }
+    return false;
+}
+
 // Code that never ran is left alone, and the busiest sites come first.
 static void list_offers(const Tuner *tuner, const GArray *remarks, GArray *offers) {
     for (unsigned i = 0; i < remarks->len; i++) {
         const Remark *remark = &g_array_index(remarks, Remark, i);
-        if (!remark->step.pass || remark->verdict == VERDICT_REFUSED)
+        if (!remark->step.pass || remark->verdict == VERDICT_REFUSED ||
+            (remark->step.pass->needs_waves && remark->verdict != VERDICT_APPLIED &&
+             !has_waves(tuner)))
             continue;
         Offer offer = {remark->step, remark->verdict == VERDICT_APPLIED, remark->weight};
         if (tuner->profile)
@@ -104,10 +116,16 @@ static void settle(Tuner *tuner, Candidate *candidate, bool owns_build) {
 
 static void receive(Tuner *tuner, Order *order) {
     Candidate *candidate = order->candidate;
+    if (!candidate->applied) {
+        candidate->applied = g_steal_pointer(&order->applied);
+        candidate->cycles = order->cycles;
+        list_offers(tuner, order->remarks, candidate->offers);
+    }
+    if (order->is_preview) {
+        g_queue_push_tail(&tuner->settled, candidate);
+        return;
+    }
     Build *build = candidate->build = order->build ? order->build : &tuner->original;
-    candidate->applied = g_steal_pointer(&order->applied);
-    candidate->cycles = order->cycles;
-    list_offers(tuner, order->remarks, candidate->offers);
     if (order->fault)
         tuner_report(tuner, candidate->plan, order->fault);
     if (order->owns_build)
