@@ -82,9 +82,10 @@ static void try_load(Job *job, Instr *load, bool may_version, Tally *tally) {
     g_ptr_array_add(job->loads, (void *)copy);
 }
 
-static Tally lift_loads(const Chain *chain, unsigned from, unsigned to, Job *job) {
+static Tally lift_loads(const Function *function, const Chain *chain, unsigned from, unsigned to,
+                        Job *job) {
     Tally tally = {0};
-    bool may_version = !cloner_legality(&job->region, ACROSS_COUNT);
+    bool may_version = !cloner_legality(function, &job->region, ACROSS_COUNT);
     for (unsigned s = from; s < to; s++) {
         Region step = chain->steps[s];
         step.start = s == from ? job->region.start : step.start;
@@ -173,7 +174,7 @@ static unsigned try_window(PassContext *context, const Chain *chain, unsigned fr
     job.lifter = pass_lifter(context, &job.region, LIFT_ALL_LOADS);
     job.loads = g_ptr_array_new();
     pass_own(context, job.loads, (GDestroyNotify)g_ptr_array_unref);
-    Tally tally = lift_loads(chain, from, to, &job);
+    Tally tally = lift_loads(context->function, chain, from, to, &job);
     if (!tally.delayed)
         return to;
     if (tally.checked)

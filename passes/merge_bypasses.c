@@ -46,7 +46,7 @@ static void try_steps(PassContext *context, const Chain *chain, unsigned from, u
     for (unsigned i = 1; i < job.region.count; i++)
         job.is_wide[i] = division_is_bypassed(job.region.nodes[i]);
     Candidate candidate = pass_candidate(context, job.region.start, 0, 0);
-    candidate.legality = cloner_legality(&job.region, ACROSS_COUNT);
+    candidate.legality = cloner_legality(context->function, &job.region, ACROSS_COUNT);
     candidate.growth = region_instr_count(&job.region);
     candidate.is_promising = !accesses_memory(&job.region);
     if (pass_decide(context, &candidate, "%u divisions of 64 bits each test their operands",

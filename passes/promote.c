@@ -190,7 +190,7 @@ static Reason check_loop(PassContext *context, const Job *job) {
             return REASON_ORDERED;
     if (uncovers_constant(job->cells, analyses_foldable(analyses)))
         return REASON_CONTRACTION;
-    return cloner_legality(&job->loop, ACROSS_COUNT);
+    return cloner_legality(analyses->function, &job->loop, ACROSS_COUNT);
 }
 
 static void try_loop(PassContext *context, const Region *loop) {

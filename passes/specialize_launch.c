@@ -49,7 +49,7 @@ static bool plan_unrolling(const Job *job, const Loop *loop, long *room, Unrolli
     unrolling->bound =
         trips_bound(analyses->ranges, analyses->cfg, analyses->values, loop, (unsigned)most_trips);
     if (!unrolling->bound.trips ||
-        cloner_legality(region, guard_agreement_on_trips(analyses, region)))
+        cloner_legality(analyses->function, region, guard_agreement_on_trips(analyses, region)))
         return false;
     *room -= unrolling->bound.trips * size;
     return true;

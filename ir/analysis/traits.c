@@ -1,10 +1,12 @@
 #include "ir/analysis/traits.h"
 
+#include "ir/fusion/latitude.h"
+
 #include <string.h>
 
 enum {
     TRAITS_OF_GLOBAL_POLL = TRAIT_POLLS | TRAIT_POLLS_GLOBAL,
-    ALL_TRAITS = 2 * TRAIT_ROUNDS - 1
+    ALL_TRAITS = 2 * TRAIT_IS_LINKED - 1
 };
 
 static bool starts_with_any(const char *text, const char *const *stems) {
@@ -63,6 +65,22 @@ static unsigned own_traits(const Instr *instr) {
     return traits;
 }
 
+static bool passes_parameters(const Instr *instr) {
+    static const char *const directives[] = {"{", "}", ".param", NULL};
+    const Mnemonic *mnemonic = instr->mnemonic;
+    if (instr->opcode == OP_DIRECTIVE)
+        return starts_with_any(mnemonic->text, directives);
+    return mnemonic->space == SPACE_PARAM &&
+           (mnemonic->opcode == OP_LD || mnemonic->opcode == OP_ST);
+}
+
+// Lanes may part between two copies, and ptxas may inline one with other constants than the next.
+static bool minds_caller(const Instr *instr) {
+    Latitude latitude = latitude_of(instr);
+    return (latitude != LATITUDE_NONE && latitude != LATITUDE_ROUNDED_SUM) ||
+           ((instr->effects & (EFFECT_WARP | EFFECT_OPAQUE)) && !passes_parameters(instr));
+}
+
 // NULL for a call through a pointer.
 static const char *callee_name(const Instr *call) {
     for (const Operand *operand = call->operands; operand < call->operands + call->operand_count;
@@ -80,9 +98,10 @@ static unsigned traits_named(GHashTable *known, const char *name) {
     void *traits = NULL;
     if (name && g_hash_table_lookup_extended(known, name, NULL, &traits))
         return GPOINTER_TO_UINT(traits);
-    bool is_harmless =
-        name && (is_reporter(name) || !strcmp(name, "malloc") || !strcmp(name, "free"));
-    return is_harmless ? 0 : ALL_TRAITS;
+    if (name && is_reporter(name))
+        return 0;
+    bool allocates = name && (!strcmp(name, "malloc") || !strcmp(name, "free"));
+    return allocates ? TRAIT_IS_LINKED : ALL_TRAITS;
 }
 
 static void add_traits(GHashTable *known, GPtrArray *grown, const char *name, unsigned traits) {
@@ -109,6 +128,9 @@ static GHashTable *summarise_callees(const Module *module) {
         if (!function->is_kernel)
             g_hash_table_insert(known, (char *)function->name, NULL);
     FOR_EACH_IN (Function, function, module->functions)
+        if (!function->is_kernel && !g_str_has_prefix(module->text + function->text.begin, ".func"))
+            add_traits(known, grown, function->name, TRAIT_IS_LINKED);
+    FOR_EACH_IN (Function, function, module->functions)
         for (Block *block = function->is_kernel ? NULL : function->first; block;
              block = block->next)
             FOR_EACH_INSTR (instr, block) {
@@ -116,8 +138,10 @@ static GHashTable *summarise_callees(const Module *module) {
                 if (callee)
                     add_caller(callers, callee, function->name);
                 add_traits(known, grown, function->name,
-                           instr->opcode == OP_CALL ? traits_named(known, callee)
-                                                    : own_traits(instr));
+                           instr->opcode == OP_CALL
+                               ? traits_named(known, callee)
+                               : own_traits(instr) |
+                                     (minds_caller(instr) ? TRAIT_MINDS_CALLER : 0));
             }
     FOR_EACH_IN (char, name, grown) {
         const GPtrArray *its_callers = g_hash_table_lookup(callers, name);
@@ -136,6 +160,11 @@ static GHashTable *known_callees(Module *module) {
 unsigned traits_of_instr(Module *module, const Instr *instr) {
     return instr->opcode == OP_CALL ? traits_named(known_callees(module), callee_name(instr))
                                     : own_traits(instr);
+}
+
+bool traits_is_plain_call(Module *module, const Instr *instr) {
+    return instr->opcode == OP_CALL ? !(traits_of_instr(module, instr) & TRAIT_MINDS_CALLER)
+                                    : passes_parameters(instr);
 }
 
 bool traits_call_reports(Module *module, const Instr *call) {

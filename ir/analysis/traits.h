@@ -10,9 +10,14 @@ typedef enum {
     TRAIT_FENCES = 1 << 2,       // makes plain loads see such writes too
     TRAIT_READS_GRID = 1 << 3,   // the grid's size
     TRAIT_ROUNDS = 1 << 4,       // float arithmetic whose result depends on its order
+    // Only of callees.
+    TRAIT_MINDS_CALLER = 1 << 5, // it could behave otherwise if a call of it were copied
+    TRAIT_IS_LINKED = 1 << 6,    // other files may supply it or call it
 } Trait;
 
 unsigned traits_of_instr(Module *module, const Instr *instr);
 unsigned traits_of_function(const Function *function);
+// Whether it is a call that may be copied like arithmetic, or belongs with a call's parameters.
+bool traits_is_plain_call(Module *module, const Instr *instr);
 // Whether it goes to printf or to a failed assert, which the driver supplies.
 bool traits_call_reports(Module *module, const Instr *call);

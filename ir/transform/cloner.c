@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ir/analysis/traits.h"
 #include "ir/arena.h"
 #include "ir/transform/pragmas.h"
 #include "ir/transform/warp.h"
@@ -31,14 +32,21 @@ static bool declares_memory(const Region *kernel) {
     return false;
 }
 
-Reason cloner_legality(const Region *region, Across agreement) {
+static bool has_unknown_code(Module *module, const Region *region) {
+    FOR_EACH_IN_REGION (instr, region)
+        if ((instr->effects & EFFECT_OPAQUE) && !traits_is_plain_call(module, instr))
+            return true;
+    return false;
+}
+
+Reason cloner_legality(const Function *function, const Region *region, Across agreement) {
     // All threads of a launch run one copy of a kernel from end to end, whatever it holds.
     if (region->is_kernel && declares_memory(region))
         return REASON_FROZEN;
     if (region->is_kernel)
         return LEGAL;
     unsigned effects = region_effects(region);
-    if (effects & EFFECT_OPAQUE)
+    if (has_unknown_code(function->module, region))
         return REASON_OPAQUE;
     if ((effects & EFFECT_BARRIER) && agreement != ACROSS_BLOCK)
         return REASON_DIVERGENT;
@@ -50,7 +58,7 @@ Reason cloner_legality(const Region *region, Across agreement) {
 }
 
 Reason cloner_prepare(Guard *guard, Lanes lanes) {
-    Reason reason = cloner_legality(&guard->region, guard->agreement);
+    Reason reason = cloner_legality(guard->analyses->function, &guard->region, guard->agreement);
     if (reason)
         return reason;
     guard_build(guard);

@@ -18,7 +18,7 @@ typedef struct {
 
 // Whether threads that agree `across` this much may be sent into copies of the region;
 // ACROSS_COUNT if they need not agree at all.
-Reason cloner_legality(const Region *region, Across agreement);
+Reason cloner_legality(const Function *function, const Region *region, Across agreement);
 
 typedef enum {
     LANES_MAY_PART,

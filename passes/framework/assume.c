@@ -57,7 +57,7 @@ static Reason add_facts(const FastPath *path, Guard *guard, unsigned trips, bool
 static Reason prove(PassContext *context, FastPath *path) {
     const Region *region = &path->region;
     path->test = pass_guard(context, region, path->lifter);
-    Reason reason = cloner_legality(region, path->assumed->agreement);
+    Reason reason = cloner_legality(context->function, region, path->assumed->agreement);
     reason = reason ? reason : add_facts(path, path->test, MAX(path->trips, 1), false);
     reason = reason ? reason : cloner_prepare(path->test, path->lanes);
     if (reason || path->trips <= 2 || path->peeled || path->fallback == FALLBACK_AFTER_ONE)

@@ -233,7 +233,7 @@ Reason pass_check_kernel_copies(const PassContext *context, const Region *kernel
     // Only the machine code can show that a stretch has fared alike in code that is so different.
     if (context->options->unvetted && ir_function_has(context->function, ir_is_fragile))
         return REASON_CONTRACTION;
-    return cloner_legality(kernel, ACROSS_BLOCK);
+    return cloner_legality(context->function, kernel, ACROSS_BLOCK);
 }
 
 bool pass_wants_only_gains(const PassContext *context) {
