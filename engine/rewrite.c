@@ -80,6 +80,7 @@ static void add_work(Run *run, const Plan *default_plan) {
                         .sm = options->sm,
                         .branches = profile ? profile->branches : NULL,
                         .estimates = options->no_ptxas ? NULL : estimates_new(),
+                        .is_whole_program = ptxas_sees_whole_program(options->ptxas),
                         .build_limits_registers = ptxas_limits_registers(options->ptxas),
                         .microseconds = run->rewrite->microseconds},
             .rewrites_left = left,

@@ -71,6 +71,13 @@ bool ptxas_limits_registers(const Ptxas *ptxas) {
     return command.limits_registers;
 }
 
+bool ptxas_sees_whole_program(const Ptxas *ptxas) {
+    if (!ptxas)
+        return false;
+    g_auto(PtxasCommand) command = ptxas_command_read(ptxas->path, ptxas->options);
+    return command.is_whole_program;
+}
+
 // Takes `cause`. What went wrong outside ptxas says nothing about the PTX.
 static void pass_on(GError *cause, GError **error) {
     if (cause->domain != PTXAS_ERROR) {

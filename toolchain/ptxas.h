@@ -29,6 +29,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ptxas, ptxas_free)
 
 // Whether any option, direct or in an options file, caps registers. `ptxas` may be NULL.
 bool ptxas_limits_registers(const Ptxas *ptxas);
+// Whether no option asks for code that is to be linked. False if `ptxas` is NULL.
+bool ptxas_sees_whole_program(const Ptxas *ptxas);
 // The NN of each plain sm_NN that it accepts, as unsigned, ascending. Runs ptxas. Never empty; an
 // error is PTXAS_ERROR_BROKEN.
 GArray *ptxas_known_gpus(const Ptxas *ptxas, GError **error);

@@ -4,7 +4,7 @@
 
 #include "toolchain/options_file.h"
 
-typedef enum { KEEP, DROP, ARCH, LEVEL, DEBUG, LINE_INFO, LIMIT } Role;
+typedef enum { KEEP, DROP, ARCH, LEVEL, DEBUG, LINE_INFO, LINK, LIMIT } Role;
 
 typedef struct {
     const char *name, *alias;
@@ -23,6 +23,8 @@ static const Option known_options[] = {
     {"--device-debug", "-g", false, DEBUG},
     {"--generate-line-info", "-lineinfo", false, LINE_INFO},
     {"--options-file", "-optf", true, KEEP},
+    {"--compile-only", "-c", false, LINK},
+    {"--extensible-whole-program", "-ewp", false, LINK},
     {"--maxrregcount", "-maxrregcount", true, LIMIT},
     {"--device-function-maxrregcount", "-func-maxrregcount", true, LIMIT},
     {"--maxntid", "-maxntid", true, LIMIT},
@@ -97,6 +99,7 @@ PtxasCommand ptxas_command_read(const char *program, char *const *options) {
     if (seen[LINE_INFO] && !seen[DEBUG])
         g_strv_builder_add(kept, "--generate-line-info");
     command.optimises = !seen[DEBUG] && !is_level_zero;
+    command.is_whole_program = !seen[LINK];
     command.limits_registers = seen[LIMIT];
     command.ptxas->options = g_strv_builder_end(kept);
     return command;

@@ -11,6 +11,7 @@ typedef struct {
     bool optimises;  // false under -g and -O0, where code is to stay as written
     bool is_virtual; // for compute_90 and the like: the PTX is only checked
     bool limits_registers;
+    bool is_whole_program; // no link follows
 } PtxasCommand;
 
 // `options` are the words after the program's name, and may be NULL.

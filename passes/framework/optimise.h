@@ -19,6 +19,7 @@ typedef struct {
     bool cap_registers;          // a check of the count has failed
     bool needs_room;             // left to itself, ptxas has spilled
     bool build_limits_registers; // with -maxrregcount, which a .maxnreg would override
+    bool is_whole_program;       // ptxas compiles a callee anew for each kernel
     bool no_lookahead;           // loading a trip ahead has cost too many registers
     unsigned caution;            // 0, or more after a plan has cost too many registers
     long *rewrites_left;         // --bisect: counts down, and stops rewriting at 0; may be NULL

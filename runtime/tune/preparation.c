@@ -18,6 +18,7 @@ static void set_options(Tuner *tuner) {
                           .sm = gpus_number(vetter_first_gpu(tuner->vetter)),
                           .predicts = true,
                           .base_registers = tuner->assay->resources.registers,
+                          .is_whole_program = ptxas_sees_whole_program(options->ptxas),
                           .build_limits_registers = ptxas_limits_registers(options->ptxas)};
     g_autoptr(Plan) nothing = plan_new(ELSEWHERE_NOTHING);
     nothing->occupancy_is_free = options->file->occupancy_query == QUERY_NOT_MADE;

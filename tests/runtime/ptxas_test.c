@@ -117,6 +117,12 @@ TEST(every_cap_on_registers_is_seen) {
     assert_false(ptxas_limits_registers(NULL));
 }
 
+TEST(separate_compilation_is_seen) {
+    assert_true(ptxas_sees_whole_program(&(Ptxas){.options = (char *[]){"-O3", NULL}}));
+    assert_false(ptxas_sees_whole_program(&(Ptxas){.options = (char *[]){"-c", NULL}}));
+    assert_false(ptxas_sees_whole_program(NULL));
+}
+
 TEST(known_gpus_are_plain_and_ascending) {
     g_autoptr(ScratchFile) path = scratch_file(
         "#!/bin/sh\nprintf 'sm_70 \\047%s\\047,' sm_100 sm_90a compute_86 sm_75 sm_90 sm_75 >&2\n");
@@ -134,6 +140,7 @@ int main(void) {
         cmocka_unit_test(wrong_ptx_is_rejected),
         cmocka_unit_test(the_builds_options_do_not_derail_a_run),
         cmocka_unit_test(every_cap_on_registers_is_seen),
+        cmocka_unit_test(separate_compilation_is_seen),
         cmocka_unit_test(known_gpus_are_plain_and_ascending),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + RUN_TABLE(breakage_is_named, breakages);
