@@ -28,7 +28,7 @@ static int choice_for(unsigned registers) {
 static unsigned wanted_budget(const PassContext *context) {
     enum { AS_BEFORE = 1 };
     // Only measuring may overrule the author, or show what a budget costs beside a call.
-    if (context->function->bounds.min_blocks || context->census.reports)
+    if (context->function->bounds.min_blocks || context->census.calls)
         return 0;
     if (context->options->caution == 1 && pass_has_applied(context, &pass_promote))
         return ROOM_FOR_CELLS;

@@ -71,6 +71,8 @@ static void apply_option(const char *word, Plan *plan, OptimiseOptions *options)
         plan->elsewhere = ELSEWHERE_NOTHING;
     } else if (g_str_equal(word, "without-ptxas")) {
         options->unvetted = true;
+    } else if (g_str_equal(word, "whole-program")) {
+        options->is_whole_program = true;
     } else if (g_str_equal(word, "asks-occupancy")) {
         options->asks_occupancy = true;
     } else {

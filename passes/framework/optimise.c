@@ -19,16 +19,20 @@ enum { MERGE_ALLOWANCE = 1 << 18, MERGE_STEPS_PER_INSTR = 64, FEW_BLOCKS = 64 };
 // ptxas needs up to this many registers more than liveness_pressure says.
 enum { PRESSURE_MARGIN = 20 };
 
-static Census take_census(const Function *function) {
+static bool shares_callee(Module *module, const Instr *call, const OptimiseOptions *options) {
+    return options->is_whole_program ? traits_of_instr(module, call) & TRAIT_IS_LINKED
+                                     : !traits_call_reports(module, call);
+}
+
+static Census take_census(const Function *function, const OptimiseOptions *options) {
     Census census = {0};
     FOR_EACH_BLOCK (block, function)
         FOR_EACH_INSTR (instr, block) {
             census.size++;
             census.effects |= instr->effects;
             bool calls = instr->opcode == OP_CALL;
-            bool reports = calls && traits_call_reports(function->module, instr);
-            census.reports |= reports;
-            census.calls |= calls && !reports;
+            census.calls |= calls;
+            census.shares_callee |= calls && shares_callee(function->module, instr, options);
             census.multiplies |= matrix_is_multiply(instr);
             census.reads_constants |= instr->mnemonic->space == SPACE_CONST;
             census.has_rare_block |= block->rare;
@@ -77,7 +81,7 @@ static Reason cap_registers(PassContext *context) {
         return LEGAL;
     // Beside a call, only measuring shows what a cap costs.
     if (pass_check_register_budget(context) ||
-        (context->census.reports && context->plan->elsewhere == ELSEWHERE_IF_IT_PAYS))
+        (context->census.calls && context->plan->elsewhere == ELSEWHERE_IF_IT_PAYS))
         return context->outcome->occupancy_shows ? REASON_VISIBLE_OCCUPANCY : REASON_NARROWS_LAUNCH;
     function->added_max_registers = limit;
     return LEGAL;
@@ -128,7 +132,7 @@ Outcome *optimise_function(const Function *function, const Plan *plan,
     outcome->plan->occupancy_is_free = plan->occupancy_is_free;
     if (!options->passes)
         return outcome;
-    Census census = take_census(function);
+    Census census = take_census(function, options);
     Reason reason = check_function(function, census);
     if (reason) {
         refuse_function(outcome, reason);

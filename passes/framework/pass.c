@@ -222,7 +222,7 @@ Reason pass_check_register_budget(const PassContext *context) {
         return REASON_OWN_BUDGET;
     // With separate compilation, the budget would bind a callee for all its callers, or fail the
     // link if that is in another file.
-    if (context->census.calls)
+    if (context->census.shares_callee)
         return REASON_OPAQUE;
     return feature_is_available(function->module, FEATURE_MAXNREG) ? LEGAL : REASON_OLD_PTX;
 }

@@ -20,8 +20,8 @@
 typedef struct {
     long size;
     unsigned effects;
-    bool reports; // it calls printf or assert
-    bool calls;   // anything else
+    bool calls;
+    bool shares_callee; // with other kernels, or other files; printf and assert do not count
     bool multiplies, has_rare_block, has_slow_path, reads_constants;
 } Census;
 
