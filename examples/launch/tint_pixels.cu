@@ -6,8 +6,11 @@ extern "C" __global__ void tint_pixels(const uint8_t *__restrict__ in, uint8_t *
     const int pixel = blockIdx.x * blockDim.x + threadIdx.x;
     if (pixel >= count)
         return;
+    unsigned colour[4];
     for (int channel = 0; channel < 4; channel++)
-        out[4 * pixel + channel] = in[4 * pixel + channel] * (gains >> 8 * channel & 255) >> 8;
+        colour[channel] = in[4 * pixel + channel];
+    for (int channel = 0; channel < 4; channel++)
+        out[4 * pixel + channel] = colour[channel] * (gains >> 8 * channel & 255) >> 8;
 }
 
 int main(int argc, char **argv) {
