@@ -35,6 +35,7 @@ static Census take_census(const Function *function, const OptimiseOptions *optio
             census.shares_callee |= calls && shares_callee(function->module, instr, options);
             census.multiplies |= matrix_is_multiply(instr);
             census.reads_constants |= instr->mnemonic->space == SPACE_CONST;
+            census.has_rows |= ir_reads_name(instr, "%tid.y");
             census.has_rare_block |= block->rare;
             census.has_slow_path |= ir_has_slow_path(instr) && type_is_float(instr->mnemonic->type);
         }

@@ -23,6 +23,7 @@ typedef struct {
     bool calls;
     bool shares_callee; // with other kernels, or other files; printf and assert do not count
     bool multiplies, has_rare_block, has_slow_path, reads_constants;
+    bool has_rows; // it reads %tid.y
 } Census;
 
 struct PassContext {

@@ -19,6 +19,7 @@ struct Worker {
     Process *child; // NULL between two
     int socket;
     char *device, *arch;
+    Capacity capacity;
     double timeout;
     GBytes *original;
     GBytes *sent_original, *sent_cubin; // what the child has; may be NULL
@@ -84,6 +85,8 @@ static bool start_child(Worker *worker, GError **error) {
         if (reply && !worker->device) {
             worker->device = g_strdup(json_string_value(json_object_get(reply, "device")));
             worker->arch = g_strdup(json_string_value(json_object_get(reply, "arch")));
+            g_autoptr(GBytes) capacity = channel_unpack_bytes(json_object_get(reply, "capacity"));
+            memcpy(&worker->capacity, g_bytes_get_data(capacity, NULL), sizeof(Capacity));
         }
         if (reply)
             return true;
@@ -146,6 +149,10 @@ const char *worker_arch(const Worker *worker) {
     return worker->arch;
 }
 
+const Capacity *worker_capacity(const Worker *worker) {
+    return &worker->capacity;
+}
+
 void worker_set_timeout(Worker *worker, double seconds) {
     worker->timeout = seconds;
 }
@@ -199,8 +206,8 @@ static GArray *unpack_times(const json_t *json) {
 bool worker_time(Worker *worker, unsigned launch, GBytes *cubin, const Rounds *rounds,
                  Timing *timing, GError **error) {
     json_t *request =
-        json_pack("{ss s[iifbb]}", "do", "time", "rounds", (int)rounds->least, (int)rounds->most,
-                  rounds->seconds, (int)rounds->cold, (int)rounds->alone);
+        json_pack("{ss s[iifbbb]}", "do", "time", "rounds", (int)rounds->least, (int)rounds->most,
+                  rounds->seconds, (int)rounds->cold, (int)rounds->alone, (int)rounds->wanders);
     g_autoptr(json_t) reply = ask(worker, launch, request, cubin, 4 * rounds->least, error);
     if (!reply)
         return false;

@@ -19,7 +19,9 @@ static json_t *serve_open(Server *server, json_t *request, GError **error) {
     server->gpu = server->file ? gpu_open(server->file->launches, error) : NULL;
     if (!server->gpu)
         return NULL;
-    return json_pack("{ss ss}", "device", gpu_name(server->gpu), "arch", gpu_arch(server->gpu));
+    g_autoptr(GBytes) capacity = g_bytes_new(gpu_capacity(server->gpu), sizeof(Capacity));
+    return json_pack("{ss ss so}", "device", gpu_name(server->gpu), "arch", gpu_arch(server->gpu),
+                     "capacity", channel_pack_bytes(capacity));
 }
 
 static json_t *serve_run(Replay *replay, GBytes *cubin G_GNUC_UNUSED, json_t *request G_GNUC_UNUSED,
@@ -46,11 +48,12 @@ static json_t *pack_times(const GArray *times) {
 
 static json_t *serve_time(Replay *replay, GBytes *cubin, json_t *request, GError **error) {
     Rounds rounds = {0};
-    int cold = false, alone = false;
-    json_unpack(request, "{s[iifbb]}", "rounds", &rounds.least, &rounds.most, &rounds.seconds,
-                &cold, &alone);
+    int cold = false, alone = false, wanders = false;
+    json_unpack(request, "{s[iifbbb]}", "rounds", &rounds.least, &rounds.most, &rounds.seconds,
+                &cold, &alone, &wanders);
     rounds.cold = cold;
     rounds.alone = alone;
+    rounds.wanders = wanders;
     g_autoptr(GArray) original_times = g_array_new(false, false, sizeof(double));
     g_autoptr(GArray) times = g_array_new(false, false, sizeof(double));
     if (!replay_time(replay, cubin, &rounds, original_times, times, error))
