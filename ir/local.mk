@@ -55,9 +55,11 @@ librewriter_la_SOURCES += \
 	ir/transform/fast_paths.c ir/transform/fast_paths.h \
 	ir/transform/guard.c ir/transform/guard.h \
 	ir/transform/lift.c ir/transform/lift.h \
+	ir/transform/narrow.c ir/transform/narrow.h \
 	ir/transform/pragmas.c ir/transform/pragmas.h \
 	ir/transform/reason.c ir/transform/reason.h \
 	ir/transform/reasons.def \
+	ir/transform/reciprocal.c ir/transform/reciprocal.h \
 	ir/transform/region.c ir/transform/region.h \
 	ir/transform/rules.c ir/transform/rules.def ir/transform/rules.h \
 	ir/transform/settle.c ir/transform/settle.h \

@@ -3,6 +3,7 @@ librewriter_la_SOURCES += \
 	passes/clone_flags.c \
 	passes/cost/cost.c passes/cost/cost.h \
 	passes/cost/counts.c passes/cost/counts.h \
+	passes/cost/division_cost.c passes/cost/division_cost.h \
 	passes/cost/estimate.c passes/cost/estimate.h \
 	passes/cost/forecast.c passes/cost/forecast.h \
 	passes/cost/machine.c passes/cost/machine.h \
@@ -32,10 +33,12 @@ librewriter_la_SOURCES += \
 	passes/if_convert.c \
 	passes/merge_accesses.c \
 	passes/merge_blocks.c \
+	passes/merge_bypasses.c \
 	passes/merge_slow_paths.c \
 	passes/passes.def \
 	passes/prefetch.c \
 	passes/prefetch_trips.c \
+	passes/prepare_divisions.c \
 	passes/promote.c \
 	passes/registers.c \
 	passes/selp_to_guard.c \

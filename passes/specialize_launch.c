@@ -10,6 +10,7 @@
 #include "ir/arena.h"
 #include "ir/transform/cleanup.h"
 #include "ir/transform/division.h"
+#include "ir/transform/narrow.h"
 #include "ir/transform/settle.h"
 #include "ir/transform/substitute.h"
 #include "passes/framework/pass.h"
@@ -45,9 +46,10 @@ static bool plan_unrolling(const Job *job, const Loop *loop, long *room, Unrolli
     if (loop->header->block->nounroll || analyses->function->nounroll)
         most_trips = MIN(most_trips, LONGEST_REMAINDER);
     analyses_ranges(analyses);
-    unrolling->bound = trips_bound(analyses->ranges, analyses->values, loop, (unsigned)most_trips);
+    unrolling->bound =
+        trips_bound(analyses->ranges, analyses->cfg, analyses->values, loop, (unsigned)most_trips);
     if (!unrolling->bound.trips ||
-        cloner_legality(region, guard_agreement_on_trips(analyses, region)))
+        cloner_legality(analyses->function, region, guard_agreement_on_trips(analyses, region)))
         return false;
     *room -= unrolling->bound.trips * size;
     return true;
@@ -85,6 +87,8 @@ static void rewrite(Function *function, void *data) {
         analyses_drop(job->analyses);
     }
     cleanup(job->analyses);
+    // Each of these hides ranges from a new analysis, so they share one.
+    narrow_by_ranges(job->analyses);
     division_expand(job->analyses);
 }
 

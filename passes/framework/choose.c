@@ -220,15 +220,11 @@ static unsigned guess_warps(Analyses *analyses, unsigned sm) {
                            (Resources){.registers = MIN(live, MOST_REGISTERS)});
 }
 
-static unsigned sm_of(const PassContext *context) {
-    return context->options->sm ? context->options->sm : context->function->module->sm;
-}
-
 double predict_cycles(PassContext *context) {
     Scenarios scenarios = scenarios_likely(context->options->branches);
     g_autofree Estimate *estimate = estimate_function(&context->analyses, context->script,
-                                                      &scenarios, machine_for(sm_of(context)));
-    unsigned warps = estimate ? guess_warps(&context->analyses, sm_of(context)) : 0;
+                                                      &scenarios, machine_for(pass_sm(context)));
+    unsigned warps = estimate ? guess_warps(&context->analyses, pass_sm(context)) : 0;
     double cycles = 0;
     for (unsigned s = 0; estimate && s < scenarios.count; s++)
         cycles += scenarios.all[s].weight *
@@ -245,10 +241,10 @@ Advice *choose_plan(PassContext *context, Bench *bench) {
     const GArray *counts = context->options->branches;
     Chooser chooser = {context,
                        bench,
-                       machine_for(sm_of(context)),
+                       machine_for(pass_sm(context)),
                        .scenarios = {scenarios_likely(counts), scenarios_for(counts)},
                        .loops = loops,
-                       .warps = guess_warps(&context->analyses, sm_of(context)),
+                       .warps = guess_warps(&context->analyses, pass_sm(context)),
                        .worths = g_malloc0_n(loops, sizeof *chooser.worths),
                        .choices = g_new(const Trial *, loops)};
     for (unsigned loop = 0; loop < loops; loop++)

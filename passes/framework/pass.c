@@ -227,6 +227,10 @@ bool pass_has_applied(const PassContext *context, const Pass *pass) {
     return plan_uses(context->outcome->plan, pass);
 }
 
+unsigned pass_sm(const PassContext *context) {
+    return context->options->sm ? context->options->sm : context->function->module->sm;
+}
+
 unsigned pass_most_registers(const PassContext *context) {
     const OptimiseOptions *options = context->options;
     return options->most_registers
@@ -242,7 +246,7 @@ Reason pass_check_register_budget(const PassContext *context) {
         return REASON_OWN_BUDGET;
     // With separate compilation, the budget would bind a callee for all its callers, or fail the
     // link if that is in another file.
-    if (context->census.calls)
+    if (context->census.shares_callee)
         return REASON_OPAQUE;
     return feature_is_available(function->module, FEATURE_MAXNREG) ? LEGAL : REASON_OLD_PTX;
 }
@@ -253,7 +257,7 @@ Reason pass_check_kernel_copies(const PassContext *context, const Region *kernel
     // Only the machine code can show that a stretch has fared alike in code that is so different.
     if (context->options->unvetted && ir_function_has(context->function, ir_is_fragile))
         return REASON_CONTRACTION;
-    return cloner_legality(kernel, ACROSS_BLOCK);
+    return cloner_legality(context->function, kernel, ACROSS_BLOCK);
 }
 
 bool pass_wants_only_gains(const PassContext *context) {

@@ -21,8 +21,8 @@
 typedef struct {
     long size;
     unsigned effects;
-    bool reports; // it calls printf or assert
-    bool calls;   // anything else
+    bool calls;
+    bool shares_callee; // with other kernels, or other files; printf and assert do not count
     bool multiplies, has_rare_block, has_slow_path, reads_constants;
     bool has_rows; // it reads %tid.y
 } Census;
@@ -80,6 +80,9 @@ Flags *pass_flags(PassContext *context);
 const Cue *pass_cue(const PassContext *context, const Instr *instr);
 // Whether an earlier pass has rewritten anything; `pass` may be NULL for any.
 bool pass_has_applied(const PassContext *context, const Pass *pass);
+
+// The architecture for which speed is judged.
+unsigned pass_sm(const PassContext *context);
 
 // The most registers with which the launches of the kernel are known to hold.
 unsigned pass_most_registers(const PassContext *context);

@@ -4,7 +4,7 @@
 
 #include "ir/launch_facts.h"
 
-enum { MAX_PARAMETERS = 2, MAX_CHOICES = 12, MAX_PASSES = 24 };
+enum { MAX_PARAMETERS = 2, MAX_CHOICES = 12, MAX_PASSES = 32 };
 
 typedef struct {
     const char *name; // NULL ends the list
