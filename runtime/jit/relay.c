@@ -15,17 +15,17 @@
 
 #include "toolchain/write_all.h"
 
-// It keeps no other file open, so that no reader waits for it. `messages` must be open for writing
-// too, or it would read as ended between two writers.
-static _Noreturn void relay(int messages, int program) {
+// It reads messages as its standard input, and has the program's pidfd as its standard output. It
+// keeps no other file open, so that no reader waits for it.
+static _Noreturn void relay(void) {
     setsid();
-    dup2(messages, STDIN_FILENO);
-    dup2(program, STDOUT_FILENO);
     closefrom(STDERR_FILENO + 1);
     struct pollfd watched[] = {{.fd = STDIN_FILENO, .events = POLLIN},
                                {.fd = STDOUT_FILENO, .events = POLLIN}};
     char text[BUFSIZ];
-    while (TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1)) > 0 && watched[0].revents) {
+    // A last message may arrive between poll's look at the one and at the other.
+    while (TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1)) > 0 &&
+           TEMP_FAILURE_RETRY(poll(watched, 1, 0)) > 0) {
         ssize_t length = read(STDIN_FILENO, text, sizeof text);
         if (length <= 0)
             break;
@@ -42,9 +42,12 @@ static pid_t start_orphan(int messages, int program) {
         return 0;
     pid_t parent = fork();
     if (parent == 0) {
+        // The program may look for these before the relay has first run.
+        dup2(messages, STDIN_FILENO);
+        dup2(program, STDOUT_FILENO);
         pid_t orphan = fork();
         if (orphan == 0)
-            relay(messages, program);
+            relay();
         *shared = orphan;
         _exit(0);
     }
@@ -60,6 +63,7 @@ char *relay_start(void) {
     if (pipe2(ends, O_CLOEXEC) != 0)
         return NULL;
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", ends[0]);
+    // Open for writing too, or it would read as ended between two writers.
     int messages = open(path, O_RDWR | O_CLOEXEC);
     int program = (int)syscall(SYS_pidfd_open, getpid(), 0);
     struct stat facts;
