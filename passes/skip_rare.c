@@ -37,7 +37,9 @@ static bool is_rare(const PassContext *context, const Region *step) {
 
 static void try_lone(PassContext *context, const Region *step) {
     Lone lone = {step->nodes[0]->block, step_guarded_entry(step)};
-    if (!is_rare(context, step) || !cost_ptxas_predicates(step) || lone.cold->pragmas)
+    // A plan that was chosen under a profile is replayed without it.
+    if (!(is_rare(context, step) || pass_is_named(context, branch_of(step->nodes[0]))) ||
+        !cost_ptxas_predicates(step) || lone.cold->pragmas)
         return;
     Candidate candidate = pass_candidate(context, branch_of(step->nodes[0]), DEFAULT_GROUP, 0);
     candidate.legality = check_frequency_pragmas(context->function);

@@ -229,6 +229,20 @@ TEST(a_step_is_for_its_version_and_replays) {
     assert_string_equal(text, again);
 }
 
+TEST(a_step_that_a_profile_chose_replays_without_it) {
+    const Function *kernel = kernel_named(": lone_test_without_a_hint");
+    BranchCount rare = {.skipped = 1000, .entered = 1};
+    FOR_EACH_BLOCK (block, kernel)
+        rare.site = block->taken ? block->last->ordinal : rare.site;
+    g_autoptr(GArray) counts = g_array_append_val(g_array_new(false, false, sizeof rare), rare);
+    g_autoptr(Plan) forced = plan_new(ELSEWHERE_FORCE);
+    OptimiseOptions options = {pass_set_named("skip-rare"), .branches = counts};
+    g_autoptr(Outcome) chosen = optimise_function(kernel, forced, &options);
+    options.branches = NULL;
+    g_autoptr(Outcome) replayed = optimise_function(kernel, chosen->plan, &options);
+    assert_int_equal(replayed->plan->steps->len, 1);
+}
+
 TEST(failing_tests_differ_only_in_their_comparison) {
     g_autoptr(Plan) plan = plan_for_two_blocks();
     g_autofree char *text = rewritten_by(plan, NULL);

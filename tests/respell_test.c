@@ -170,10 +170,11 @@ static char *default_plan(const Function *kernel, bool with_sites) {
 
 typedef struct {
     unsigned planned, differences;
-    unsigned order_differences; // where a branch's sides have changed places; counted apart
+    unsigned order_differences; // kernels that differ where a branch's sides have changed places
 } Tally;
 
 static void compare_spellings(const Function *kernel, const char *name, Tally *tally) {
+    bool follows_order = false;
     for (size_t i = 0; i < G_N_ELEMENTS(respellings); i++) {
         // A site is often the first of its kind, and in another layout that may be another.
         bool keeps_layout = respellings[i].of_function != swap_layout;
@@ -194,8 +195,9 @@ static void compare_spellings(const Function *kernel, const char *name, Tally *t
         print_error("%s, with %s:\n  %s\n  %s\n", name, respellings[i].name, expected, actual);
         bool keeps_order = keeps_layout && respellings[i].of_instr != invert_branch;
         tally->differences += keeps_order;
-        tally->order_differences += !keeps_order;
+        follows_order |= !keeps_order;
     }
+    tally->order_differences += follows_order;
 }
 
 TEST(generated_kernels_keep_their_plans) {

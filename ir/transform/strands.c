@@ -41,7 +41,8 @@ Reason strands_legality(Analyses *analyses, const Region *kernel) {
                 return REASON_OPAQUE;
             if ((instr->effects & (EFFECT_WARP | EFFECT_BARRIER)) || may_reach_shared_memory(instr))
                 return REASON_COLLECTIVE;
-            if (instr->effects & EFFECT_ORDERS)
+            if ((instr->effects & EFFECT_ORDERS) || instr->opcode == OP_ATOM ||
+                instr->opcode == OP_RED)
                 return REASON_ORDERED;
         }
     }

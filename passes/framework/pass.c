@@ -61,6 +61,11 @@ static const Step *planned_step(const PassContext *context, const Instr *site) {
     return find_step(context->planned, site->version, site->ordinal);
 }
 
+bool pass_is_named(const PassContext *context, const Instr *site) {
+    const Step *step = planned_step(context, site);
+    return step && step->site != EVERY_SITE;
+}
+
 static Remark *earlier_remark(const PassContext *context, const Instr *site) {
     void *key = key_of(version_of(context, site), site->ordinal), *index;
     return g_hash_table_lookup_extended(context->decided, key, NULL, &index)

@@ -78,6 +78,8 @@ Lifter *pass_lifter(PassContext *context, const Region *region, LoadPolicy polic
 Guard *pass_guard(PassContext *context, const Region *region, Lifter *lifter);
 Flags *pass_flags(PassContext *context);
 const Cue *pass_cue(const PassContext *context, const Instr *instr);
+// Whether a step of the running pass names this very site.
+bool pass_is_named(const PassContext *context, const Instr *site);
 // Whether an earlier pass has rewritten anything; `pass` may be NULL for any.
 bool pass_has_applied(const PassContext *context, const Pass *pass);
 
