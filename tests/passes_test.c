@@ -308,6 +308,7 @@ int main(void) {
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_step_is_for_its_version_and_replays),
+        cmocka_unit_test(a_step_that_a_profile_chose_replays_without_it),
         cmocka_unit_test(failing_tests_differ_only_in_their_comparison),
         cmocka_unit_test(every_reason_has_a_case),
         cmocka_unit_test(every_pass_has_a_case),
