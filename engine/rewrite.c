@@ -5,12 +5,14 @@
 
 #include "engine/gpus.h"
 #include "ir/print.h"
+#include "passes/framework/guess.h"
 
 enum { MOST_CAUTION = 2 };
 
 typedef struct {
     const Function *function;
     const Plan *plan;
+    Plan *guess; // it is tried in place of the default plan; may be NULL
     OptimiseOptions options;
     long rewrites_left; // before this function, for --bisect
     FunctionReport report;
@@ -40,6 +42,10 @@ static void warn(Run *run, const Work *work, const char *problem) {
                         run->module->path, work->function->name, problem));
 }
 
+static const Plan *plan_of(const Work *work) {
+    return work->guess ? work->guess : work->plan;
+}
+
 static void settle(Work *work) {
     work->settled = true;
     g_clear_pointer(&work->options.estimates, estimates_free);
@@ -51,7 +57,7 @@ static long optimise(Run *run, Work *work) {
     OptimiseOptions options = work->options;
     options.rewrites_left = left < 0 ? NULL : &left;
     outcome_free(work->report.outcome);
-    work->report.outcome = optimise_function(work->function, work->plan, &options);
+    work->report.outcome = optimise_function(work->function, plan_of(work), &options);
     if (work->report.outcome->fault)
         warn(run, work, work->report.outcome->fault);
     if (!work->report.outcome->rewritten)
@@ -85,6 +91,9 @@ static void add_work(Run *run, const Plan *default_plan) {
                         .microseconds = run->rewrite->microseconds},
             .rewrites_left = left,
         };
+        if (work.plan->elsewhere == ELSEWHERE_IF_IT_PAYS && !options->no_ptxas &&
+            (options->passes & pass_set_named("specialize-launch")))
+            work.guess = guess_plan(function);
         left = optimise(run, &work);
         g_array_append_val(run->work, work);
     }
@@ -159,6 +168,13 @@ static bool scale_back(Work *work, Reason reason) {
     return options->caution++ < MOST_CAUTION;
 }
 
+// What has been estimated is of its versions.
+static void drop_guess(Work *work) {
+    g_clear_pointer(&work->guess, plan_free);
+    estimates_free(work->options.estimates);
+    work->options.estimates = estimates_new();
+}
+
 static GString *text_of_rewrite(const Work *work) {
     GString *text = g_string_new(NULL);
     ir_print_function(text, work->report.outcome->rewritten, PRINT_ALL);
@@ -186,6 +202,9 @@ static bool act_on_verdict(Run *run, Work *work) {
     } else if (examination->error) {
         warn(run, work, g_strdelimit(examination->error->message, "\n", ' '));
         abandon(work, reason);
+    } else if (work->guess) {
+        drop_guess(work);
+        return optimise_in_vain(run, work);
     } else if (breaks_launch && (learn_registers(run, work) || !work->options.cap_registers)) {
         work->options.cap_registers = true;
         return optimise_in_vain(run, work);
@@ -275,7 +294,7 @@ static void trace(Run *run, const Work *work) {
     options.print_after = run->options->print_after;
     options.trace = run->rewrite->trace;
     options.microseconds = NULL;
-    outcome_free(optimise_function(work->function, work->plan, &options));
+    outcome_free(optimise_function(work->function, plan_of(work), &options));
 }
 
 static void clear_report(void *report) {
@@ -311,6 +330,7 @@ Rewrite *rewrite_module(const Module *module, const RewriteOptions *options) {
         if (work->report.outcome->rewritten)
             g_ptr_array_add(replacements, work->report.outcome->rewritten);
         g_array_append_val(run.rewrite->functions, work->report);
+        plan_free(work->guess);
     }
     (options->reprint ? ir_reprint_module : ir_print_module)(run.rewrite->text, module,
                                                              replacements);

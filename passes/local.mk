@@ -20,6 +20,7 @@ librewriter_la_SOURCES += \
 	passes/framework/bench.c passes/framework/bench.h \
 	passes/framework/choose.c passes/framework/choose.h \
 	passes/framework/estimates.c passes/framework/estimates.h \
+	passes/framework/guess.c passes/framework/guess.h \
 	passes/framework/matrix.c passes/framework/matrix.h \
 	passes/framework/optimise.c passes/framework/optimise.h \
 	passes/framework/outcome.c passes/framework/outcome.h \

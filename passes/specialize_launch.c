@@ -5,8 +5,9 @@
 //                                                     out[tid + 256] = in[(tid + 256) * (1/3)];
 //                                                 } else the original;
 //
-// Only a plan can give the facts. They are tested at each launch, so wrong ones cost only time.
-// A loop whose trips they bound is unrolled whole, if that takes at most `unroll` instructions.
+// The facts come from a plan, or from guess.h. They are tested at each launch, so wrong ones cost
+// only time. A loop whose trips they bound is unrolled whole, if that takes at most `unroll`
+// instructions.
 #include "ir/arena.h"
 #include "ir/transform/cleanup.h"
 #include "ir/transform/division.h"

@@ -106,6 +106,7 @@ bool pass_whole_function(const PassContext *context, Instr *site) {
     // Whatever has become of the first instruction.
     *site = *block->first;
     site->ordinal = 0;
+    site->offset = site->offset ? site->offset : context->function->text.begin;
     return true;
 }
 
