@@ -153,6 +153,18 @@ static bool measure_originals(Run *run, const GPtrArray *kernels, GError **error
     return true;
 }
 
+// False unless the plan has steps that take no registers, and may have others.
+static bool keep_light_passes(Work *work) {
+    PassSet light = 0;
+    for (unsigned i = 0; i < pass_count(); i++)
+        if (pass_at(i)->is_light && plan_uses(work->report.outcome->plan, pass_at(i)))
+            light |= (PassSet)1 << i;
+    if (!light || work->options.passes == light)
+        return false;
+    work->options.passes = light;
+    return true;
+}
+
 // Gives up as little as may cure the rewrite's need of registers. False if nothing is left to try.
 static bool scale_back(Work *work, Reason reason) {
     OptimiseOptions *options = &work->options;
@@ -165,7 +177,7 @@ static bool scale_back(Work *work, Reason reason) {
     if (options->no_lookahead)
         return true;
     options->needs_room = false;
-    return options->caution++ < MOST_CAUTION;
+    return options->caution++ < MOST_CAUTION || keep_light_passes(work);
 }
 
 // What has been estimated is of its versions.

@@ -95,4 +95,5 @@ const Pass pass_cache_tables = {
     .run = run,
     .spans_versions = true,
     .follows = true,
+    .is_light = true,
 };

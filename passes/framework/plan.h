@@ -26,8 +26,9 @@ typedef struct Pass {
     Parameter parameters[MAX_PARAMETERS];
     void (*run)(PassContext *context);
     const struct Pass *prepares_for; // it seldom pays without that one; may be NULL
-    double overrated;    // the share of the time by which the estimator is known to flatter it
-    bool follows;        // it steers ptxas after the other passes, in ways that no estimate shows
+    double overrated; // the share of the time by which the estimator is known to flatter it
+    bool follows;     // it steers ptxas after the other passes, in ways that no estimate shows
+    bool is_light;    // it takes hardly any registers, and so may stay where all else is given up
     bool spans_versions; // it has one site, which no step for a single version reaches
     bool needs_waves;    // it does nothing for a grid of fewer than SEVERAL_WAVES blocks
 } Pass;

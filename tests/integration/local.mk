@@ -1,4 +1,5 @@
 INTEGRATION_TESTS = \
+	tests/integration/aligned.sh \
 	tests/integration/bench.sh \
 	tests/integration/ccache.sh \
 	tests/integration/children.sh \
