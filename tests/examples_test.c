@@ -77,7 +77,7 @@ static const Example examples[] = {
     {"field_slopes", "launch/field_slopes", {2, 2}, {4, 4}, "floats out 8 0.3 0.4 0.7"},
     {"moving_peak", "launch/moving_peak", {1, 1}, {64, 1}, "floats out 9"},
     {"record_totals", "launch/record_totals", {1, 1}, {32, 1}, "halves out"},
-    {"running_moments", "launch/running_moments", {1, 1}, {64, 1}, "floats below:12 out 64"},
+    {"running_moments", "launch/running_moments", {1, 1}, {64, 1}, "floats outside:9 out 64"},
     {"table_checksum", "launch/table_checksum", {1, 1}, {64, 1}, "halves out 3"},
     {"tint_pixels", "launch/tint_pixels", {2, 1}, {64, 1}, "halves out 100 2155905279"},
 };
