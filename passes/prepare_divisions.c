@@ -1,9 +1,7 @@
-// prepare-divisions: integer divisions by a variable multiply by its reciprocal, which is made
-// once.
+// prepare-divisions: integer divisions by a variable multiply by a reciprocal that is made once.
 //
-//     loop { q = i / d; m = j % d; }     =>     r = 1.0 / d;
-//                                               loop { q = floor(i * r); m = j - d * floor(j * r);
-//                                               }
+//                                        r = 1.0 / d;
+//     loop { q = i / d; ... }     =>     loop { q = floor(i * r); ... }
 //
 // ptxas's reciprocal has 32 bits, so it corrects each quotient twice. It shares none across the
 // test that nvcc puts round a division of 64 bits, and calls a subroutine where that fails.

@@ -7,9 +7,8 @@
 
 enum { LIMIT };
 enum { ROOM_FOR_LOADS = 64 };
-enum {
-    ROOM_FOR_CELLS = 40
-}; // it leaves three quarters of the warps, and the rest are seldom missed
+// It leaves three quarters of the warps, and the rest are seldom missed.
+enum { ROOM_FOR_CELLS = 40 };
 
 static void rewrite(Function *function, void *limit) {
     function->added_max_registers = *(unsigned *)limit;

@@ -7,7 +7,7 @@
 
 // Until its own has been timed, it is taken to fare as its nearest forebear's did.
 bool slows_fallback(const Candidate *candidate) {
-    for (; candidate; candidate = candidate->parent) {
+    for (; has_facts(candidate); candidate = candidate->parent) {
         const Candidate *fallback = candidate->fallback;
         if (fallback && fallback->state != CANDIDATE_UNTRIED)
             return fallback->state < CANDIDATE_REPEATED ||

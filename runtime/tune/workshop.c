@@ -33,6 +33,7 @@ void order_free(Order *order) {
     if (!order)
         return;
     plan_free(order->applied);
+    plan_free(order->plan);
     g_clear_pointer(&order->remarks, g_array_unref);
     g_free(order->fault);
     outcome_free(order->outcome);
@@ -92,15 +93,15 @@ static Estimates *estimates_for(Workshop *workshop, const Plan *plan) {
 static void rewrite(Workshop *workshop, Order *order) {
     const WorkshopSetup *setup = &workshop->setup;
     OptimiseOptions options = setup->optimise;
-    options.estimates = estimates_for(workshop, order->candidate->plan);
+    options.estimates = estimates_for(workshop, order->plan);
     const Outcome *outcome = order->outcome =
-        optimise_function(setup->kernel, order->candidate->plan, &options);
+        optimise_function(setup->kernel, order->plan, &options);
     order->applied = plan_copy(outcome->plan);
     order->remarks = g_array_append_vals(g_array_new(false, false, sizeof(Remark)),
                                          outcome->remarks->data, outcome->remarks->len);
     order->fault = g_strdup(outcome->fault);
     order->cycles = outcome->cycles;
-    order->promise = order->candidate->promise;
+    order->promise /= BENEFIT_OF_DOUBT;
     if (order->cycles > 0 && order->parent_cycles > 0)
         order->promise *= CLAMP(pow(order->parent_cycles / order->cycles, TRUST_IN_ESTIMATE),
                                 1 / BENEFIT_OF_DOUBT, BENEFIT_OF_DOUBT);
@@ -181,7 +182,7 @@ static void work(void *data, void *user) {
         time_assembly(workshop, order);
     } else {
         rewrite(workshop, order);
-        if (order->build && order->candidate->is_previewed)
+        if (order->build && order->wants_preview)
             post_preview(workshop, order);
         if (order->owns_build) {
             enqueue(workshop, order);
@@ -239,6 +240,8 @@ void workshop_free(Workshop *workshop) {
 void workshop_order(Workshop *workshop, Candidate *candidate) {
     Order *order = g_new(Order, 1);
     *order = (Order){.candidate = candidate,
+                     .plan = plan_copy(candidate->plan),
+                     .wants_preview = candidate->is_previewed,
                      .promise = candidate->promise * BENEFIT_OF_DOUBT,
                      .parent_cycles = candidate->parent ? candidate->parent->cycles : 0,
                      .serial = workshop->serials++};

@@ -27,7 +27,9 @@ typedef struct {
     Build *build;    // NULL if the plan changes nothing
     bool owns_build; // otherwise another order does, which may come later
     bool is_preview; // only the plan, the remarks and the cycles are there; the order follows
-    // The workshop's own.
+    // The workshop's own. Its threads may outlive the candidate.
+    Plan *plan;
+    bool wants_preview;
     double promise, parent_cycles;
     unsigned serial;
     size_t size; // of its text
@@ -52,7 +54,6 @@ Workshop *workshop_new(const WorkshopSetup *setup);
 // Frees its builds too.
 void workshop_free(Workshop *workshop);
 
-// The candidate's plan must stay as it is from now on.
 void workshop_order(Workshop *workshop, Candidate *candidate);
 // The most promising of the finished orders; NULL if none is finished within the time.
 Order *workshop_take(Workshop *workshop, double seconds);
