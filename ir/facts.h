@@ -8,6 +8,7 @@ typedef enum {
     FACT_BRANCH,     // a branch of the source goes one way, in this trip or a later one
     FACT_APART,      // two accesses share no byte
     FACT_IN_RANGE,   // the operands of IEEE divisions and roots suit their fast paths
+    FACT_FEW_HITS,   // few of a run of tests are true
     FACT_NO_FAILURE, // no earlier test of such facts has failed
     FACT_LAUNCH,     // the launch is of some kind
 } FactKind;

@@ -61,7 +61,9 @@ librewriter_la_SOURCES += \
 	ir/transform/reasons.def \
 	ir/transform/reciprocal.c ir/transform/reciprocal.h \
 	ir/transform/region.c ir/transform/region.h \
+	ir/transform/roll.c ir/transform/roll.h \
 	ir/transform/rules.c ir/transform/rules.def ir/transform/rules.h \
+	ir/transform/series.c ir/transform/series.h \
 	ir/transform/settle.c ir/transform/settle.h \
 	ir/transform/simplify.c ir/transform/simplify.h \
 	ir/transform/slice.c ir/transform/slice.h \

@@ -24,6 +24,7 @@ librewriter_la_SOURCES += \
 	passes/framework/matrix.c passes/framework/matrix.h \
 	passes/framework/optimise.c passes/framework/optimise.h \
 	passes/framework/outcome.c passes/framework/outcome.h \
+	passes/framework/pairing.c passes/framework/pairing.h \
 	passes/framework/pass.c passes/framework/pass.h \
 	passes/framework/plan.c passes/framework/plan.h \
 	passes/framework/remark.h \
@@ -33,6 +34,7 @@ librewriter_la_SOURCES += \
 	passes/hoist_loads.c \
 	passes/if_convert.c \
 	passes/merge_accesses.c \
+	passes/merge_arms.c \
 	passes/merge_blocks.c \
 	passes/merge_bypasses.c \
 	passes/merge_slow_paths.c \
@@ -42,6 +44,7 @@ librewriter_la_SOURCES += \
 	passes/prepare_divisions.c \
 	passes/promote.c \
 	passes/registers.c \
+	passes/replay_hits.c \
 	passes/selp_to_guard.c \
 	passes/skip_rare.c \
 	passes/specialize.c \

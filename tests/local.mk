@@ -3,6 +3,7 @@ EXTRA_DIST += tests/differential/fusion.sh tests/differential/gpu.sh tests/mutat
 	tests/generator/collectives.rules tests/generator/copies.rules tests/generator/floats.rules \
 	tests/generator/flow.rules tests/generator/kernel.rules tests/generator/loops.rules \
 	tests/generator/cells.rules tests/generator/divisions.rules tests/generator/launches.rules \
+	tests/generator/likeness.rules \
 	tests/generator/memory.rules tests/generator/values.rules tests/generator/waits.rules
 
 # tests/fuzz/run builds it, with clang.

@@ -199,9 +199,9 @@ void cloner_dispatch(const Guard *guard, Block *block, Block *holds, Block *fail
              guard->is_uniform, holds, fails);
 }
 
-void cloner_dispatch_on_launch(const Builder *builder, Operand holds, Block *if_so,
-                               Block *otherwise) {
-    dispatch(builder, NULL, 0, holds, true, if_so, otherwise);
+void cloner_dispatch_likely(const Builder *builder, Operand holds, bool is_uniform, Block *if_so,
+                            Block *otherwise) {
+    dispatch(builder, NULL, 0, holds, is_uniform, if_so, otherwise);
 }
 
 void cloner_version_kernel(Veil *veil, const Region *kernel, Guard *const *guards, unsigned count,

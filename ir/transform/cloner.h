@@ -63,9 +63,9 @@ void cloner_version_kernel(Veil *veil, const Region *kernel, Guard *const *guard
 
 // Ends `block` with the guard's branch.
 void cloner_dispatch(const Guard *guard, Block *block, Block *holds, Block *fails);
-// Likewise for a test that the whole block agrees on, and that estimates take to hold.
-void cloner_dispatch_on_launch(const Builder *builder, Operand holds, Block *if_so,
-                               Block *otherwise);
+// Likewise for a test that estimates take to hold.
+void cloner_dispatch_likely(const Builder *builder, Operand holds, bool is_uniform, Block *if_so,
+                            Block *otherwise);
 
 // A region and a fallback for it, out of line, with nothing yet that chooses between them.
 typedef struct {

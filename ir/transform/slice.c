@@ -2,6 +2,7 @@
 
 #include "ir/analysis/alias.h"
 #include "ir/analysis/computations.h"
+#include "ir/features.h"
 
 typedef struct {
     Instr *instr;
@@ -144,6 +145,21 @@ Operand slice_apart(Slice *slice, Operand a, int64_t a_bytes, Operand b, int64_t
     uint32_t bias = (uint32_t)((uint64_t)a.number - (uint64_t)b.number + (uint64_t)a_bytes - 1);
     distance = share(slice, TYPE_B32, "add.u32", OPERANDS(distance, operand_integer(bias)));
     return share(slice, TYPE_PRED, "setp.ge.u32", OPERANDS(distance, operand_integer(overlapping)));
+}
+
+Operand slice_outside(Slice *slice, Operand address, Space space) {
+    Function *function = slice->builder.function;
+    if (address.kind != OPERAND_REGISTER ||
+        !feature_is_available(function->module, FEATURE_IS_SPACE))
+        return (Operand){.kind = OPERAND_NONE};
+    Type type = ir_register(function, address.reg)->type;
+    Operand whole = operand_register(address.reg);
+    if (address.number)
+        whole =
+            share(slice, type, build_typed(&slice->builder, "add", signed_type(type_bits(type))),
+                  OPERANDS(whole, operand_integer(address.number)));
+    const char *test = space == SPACE_SHARED ? "isspacep.shared" : "isspacep.local";
+    return operand_not(share(slice, TYPE_PRED, test, OPERANDS(whole)));
 }
 
 static void keep_entry(Slice *slice, Entry *entry) {

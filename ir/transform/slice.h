@@ -23,6 +23,8 @@ AffineScope slice_affine(Slice *slice);
 // A predicate, perhaps constant, that implies that two accesses at these [addresses] share no
 // byte. OPERAND_NONE if there is no telling.
 Operand slice_apart(Slice *slice, Operand a, int64_t a_bytes, Operand b, int64_t b_bytes);
+// Likewise that a generic [address] lies outside shared memory, or outside local memory.
+Operand slice_outside(Slice *slice, Operand address, Space space);
 
 // Keeping an instruction keeps all that it needs.
 void slice_keep(Slice *slice, const Instr *instr);

@@ -115,9 +115,9 @@ void strands_make(Function *function, const Region *kernel, unsigned count, unsi
     }
     cloner_mark_fallback(original);
     Builder builder = {function, head, NULL, origin};
-    cloner_dispatch_on_launch(&builder, build_is_grouped(&builder, count, least_blocks), choice,
-                              original.blocks[0]);
+    cloner_dispatch_likely(&builder, build_is_grouped(&builder, count, least_blocks), true, choice,
+                           original.blocks[0]);
     builder.block = choice;
-    cloner_dispatch_on_launch(&builder, build_leads(&(Veil){.function = function}, &builder, count),
-                              next, end);
+    cloner_dispatch_likely(&builder, build_leads(&(Veil){.function = function}, &builder, count),
+                           true, next, end);
 }

@@ -27,6 +27,11 @@ static bool has_load(const Sketch *sketch, const Node *first, const Node *last) 
     return false;
 }
 
+// One instruction, though it holds its pipe for longer.
+static bool is_wide_sum(const Instr *instr) {
+    return instr->opcode == OP_ADD && instr->mnemonic->type == TYPE_S64;
+}
+
 // Whether ptxas predicates all that lies between a branch and its join.
 static bool is_short_hammock(const Sketch *sketch, const Node *head) {
     const Node *join = head->post_dominator;
@@ -40,7 +45,8 @@ static bool is_short_hammock(const Sketch *sketch, const Node *head) {
         for (unsigned i = piece.first; i < piece.first + piece.count; i++) {
             if (!machine_can_predicate(sketch_task(sketch, i)->instr))
                 return false;
-            slots += sketch_task(sketch, i)->work.slots;
+            const Task *task = sketch_task(sketch, i);
+            slots += is_wide_sum(task->instr) ? MIN(task->work.slots, 1) : task->work.slots;
         }
     }
     // Otherwise one side goes back to the loop's header.
@@ -51,6 +57,20 @@ static bool is_short_hammock(const Sketch *sketch, const Node *head) {
            (slots <= MACHINE_LONGEST_PREDICATED && has_load(sketch, head + 1, join));
 }
 
+// Where both arms load into one register, ptxas keeps it alive through the loop. It makes room by
+// sinking some of the loads below the uses of others, so they go out in two batches.
+static void delay_rival_loads(Sketch *sketch, const Node *head) {
+    unsigned first = sketch->pieces[head->index + 1].first;
+    for (unsigned i = first; i < sketch->pieces[head->index].hammock_end; i++)
+        for (unsigned j = first; j < i; j++) {
+            Task *a = sketch_task(sketch, i), *b = sketch_task(sketch, j);
+            if (a->source != SOURCE_CHIP && b->source != SOURCE_CHIP &&
+                a->instr->block != b->instr->block &&
+                a->instr->operands[0].reg == b->instr->operands[0].reg)
+                a->work.depth = b->work.depth = 2;
+        }
+}
+
 static void shape_branch(Sketch *sketch, Analyses *analyses, const Node *node) {
     Piece *piece = &sketch->pieces[node->index];
     Task *branch = sketch_task(sketch, piece->first + piece->count - 1);
@@ -58,6 +78,7 @@ static void shape_branch(Sketch *sketch, Analyses *analyses, const Node *node) {
         piece->hammock_end = sketch->pieces[node->post_dominator->index].first;
         for (const Node *inner = node + 1; inner < node->post_dominator; inner++)
             sketch->pieces[inner->index].is_predicated = true;
+        delay_rival_loads(sketch, node);
     }
     if (piece->is_predicated || piece->hammock_end) {
         branch->work = (Effort){0};

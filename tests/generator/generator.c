@@ -10,19 +10,13 @@ enum { BUFFER_IN, BUFFER_INDEX, BUFFER_OUT };
 #define PICK(random, array) (array)[g_rand_int(random) % G_N_ELEMENTS(array)]
 
 Grammar *generator_grammar(void) {
-    const char *const names[] = {"kernel.rules",
-                                 "values.rules",
-                                 "floats.rules",
-                                 "memory.rules",
-                                 "flow.rules",
-                                 "loops.rules",
-                                 "collectives.rules",
-                                 "cells.rules",
-                                 "copies.rules",
-                                 "waits.rules",
-                                 "launches.rules",
-                                 "divisions.rules",
-                                 NULL};
+    const char *const names[] = {"kernel.rules",      "values.rules",
+                                 "floats.rules",      "memory.rules",
+                                 "flow.rules",        "loops.rules",
+                                 "collectives.rules", "cells.rules",
+                                 "copies.rules",      "waits.rules",
+                                 "launches.rules",    "divisions.rules",
+                                 "likeness.rules",    NULL};
     g_autofree char *folder = source_path("tests/generator");
     return grammar_load(folder, names);
 }

@@ -310,6 +310,8 @@ static void wait_for_copies(Warp *warp, const Op *op, LaneMask lanes) {
 
 LANEWISE(convert_address, form->flags &FLAG_TO ? a - window(form->space) : a + window(form->space))
 
+LANEWISE(is_in_window, a >> 44 == window(form->space) >> 44)
+
 // Memory is sequentially consistent here, so a fence has nothing to do.
 static void fence(Warp *warp, G_GNUC_UNUSED const Op *op, G_GNUC_UNUSED LaneMask lanes) {
     warp->yields = true;
@@ -325,6 +327,8 @@ const Semantics memory_semantics[] = {
     {"ldu", ON_ANY, "=a", load, .flow = FLOW_LOAD},
     {"st", ON_ANY, "at", store, .flow = FLOW_EFFECT},
     {"cvta", ON_ANY, "=t", convert_address, .flow = FLOW_PURE},
+    {"isspacep.shared", ON_ANY, "=g", is_in_window, .flow = FLOW_PURE},
+    {"isspacep.local", ON_ANY, "=g", is_in_window, .flow = FLOW_PURE},
     ATOMIC_ROWS("add", atomic_add),
     ATOMIC_ROWS("and", atomic_and),
     ATOMIC_ROWS("or", atomic_or),

@@ -48,8 +48,8 @@ typedef struct {
     const char *words; // "mul.wide": the opcode, and the modifiers that choose this row
     Domain domain;
     // A letter for each operand: = a result; t of the first type named; s of the last; w of twice
-    // the first; u 32 bits; p a predicate; a an address. A final + adds the carry flag as a
-    // source.
+    // the first; u 32 bits; p a predicate; a an [address]; g one without brackets. A final + adds
+    // the carry flag as a source.
     const char *operands;
     Execute *execute;
     Flow flow;
