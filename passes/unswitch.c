@@ -3,6 +3,7 @@
 //     loop { A; if (p) B; }     =>     if (p) loop { A; B; } else loop { A; }
 //
 // With nest = 1 the loops round it are copied too, as far out as the tests are already known.
+#include "ir/transform/pragmas.h"
 #include "passes/framework/walk.h"
 
 enum { CONDITIONS, NEST };
@@ -12,12 +13,15 @@ typedef struct {
     Region region;
     Lifter *lifter; // NULL for a nest
     Flags *flags;
+    bool stays_rolled;
 } Job;
 
 static void rewrite(Function *function, void *data) {
     Job *job = data;
     if (job->lifter)
         lifter_emit(job->lifter, &job->region);
+    if (job->stays_rolled)
+        forbid_unrolling(function, job->region.nodes[0]->block);
     cloner_switch(function, &job->region, job->flags, NULL);
 }
 
@@ -37,7 +41,7 @@ static void keep_flags(Flags *flags, int most) {
 }
 
 static Job find_flags(PassContext *context, const Region *region, Lifter *lifter) {
-    Job job = {*region, lifter, pass_flags(context)};
+    Job job = {*region, lifter, .flags = pass_flags(context)};
     for (unsigned i = 0; i < region->count; i++) {
         const Instr *branch = branch_of(region->nodes[i]);
         if (!branch)
@@ -87,6 +91,10 @@ static void try_loop(PassContext *context, const Region *region) {
         branches += job.flags->guards[f]->facts->len;
         warps_agree &= job.flags->guards[f]->agreement != ACROSS_COUNT;
     }
+    // ptxas unrolls a loop that has become straight, and spills if it can have no more registers.
+    // Between barriers that would gain little anyway.
+    job.stays_rolled =
+        context->outcome->occupancy_shows && (region_effects(&job.region) & EFFECT_BARRIER);
     candidate.legality = cloner_prepare_flags(job.flags, &job.region);
     candidate.growth = (long)region_instr_count(&job.region) * ((1 << job.flags->count) - 1);
     // A warp that disagreed would run the copies one after another.

@@ -51,7 +51,8 @@ static void charge_block(const Walk *walk, unsigned node) {
     // Every warp issues predicated code, but only those that need it go to memory.
     for (unsigned i = piece.first; i < MAX(end, piece.hammock_end); i++) {
         const Task *task = sketch_task(walk->sketch, i);
-        charge_task(walk, task, walk->visits[node], i < end || task->work.pipe != PIPE_MEMORY);
+        charge_task(walk, task, walk->visits[node],
+                    i < end || task->work.pipe != PIPE_MEMORY || task->follows_rival);
     }
 }
 

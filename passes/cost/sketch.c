@@ -66,8 +66,10 @@ static void delay_rival_loads(Sketch *sketch, const Node *head) {
             Task *a = sketch_task(sketch, i), *b = sketch_task(sketch, j);
             if (a->source != SOURCE_CHIP && b->source != SOURCE_CHIP &&
                 a->instr->block != b->instr->block &&
-                a->instr->operands[0].reg == b->instr->operands[0].reg)
+                a->instr->operands[0].reg == b->instr->operands[0].reg) {
                 a->work.depth = b->work.depth = 2;
+                a->follows_rival = true;
+            }
         }
 }
 

@@ -13,8 +13,9 @@ typedef struct {
     Effort work;
     unsigned loop; // of the Script
     Source source;
-    RegId neighbour; // the result of an earlier load that brings in the same sector, if any
-    bool is_flagged; // in the source, it lies behind a flag
+    RegId neighbour;    // the result of an earlier load that brings in the same sector, if any
+    bool is_flagged;    // in the source, it lies behind a flag
+    bool follows_rival; // it loads what the other arm does, so one of the two goes to memory
     bool follows_stores, is_store, is_copy, ends_stretch;
 } Task;
 
