@@ -51,8 +51,9 @@ static Version build_loop(Function *function, const Job *job, Version run, Curso
     for (unsigned i = 0; i < loop.count; i++) {
         Block *block = loop.blocks[i];
         FOR_EACH_INSTR_SAFE (instr, block) {
-            if (block != top && block != bottom)
-                ir_insert(block, instr, *rolled++);
+            Instr *stand_in = block != top && block != bottom ? *rolled++ : NULL;
+            if (stand_in)
+                ir_insert(block, instr, stand_in);
             ir_remove(instr);
         }
         memset(block->trips, 0, sizeof block->trips);

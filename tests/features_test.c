@@ -51,6 +51,8 @@ static const char *const samples[] = {
     "rsqrt.approx.ftz.f32 %r, %r;",
     "mul.rn.ftz.f32 %r, %r, %r;",
     "popc.b32 %r, %r;",
+    "clz.b32 %r, %r;",
+    "isspacep.shared %p, %d;",
     "abs.f32 %r, %r;",
     "add.s64 %d, %d, 1;",
     "and.pred %p, !%p, %p;",

@@ -1,13 +1,39 @@
 #include "ir/transform/roll.h"
 
+#include <string.h>
+
+// An instruction of each body, and the one that does for them all.
 typedef struct {
+    Instr *made;
+    const Instr *members[];
+} Match;
+
+typedef struct {
+    Function *function;
     Lifter *lifter;
     Series *series;
     const Region *steps;
-    GHashTable *state;  // RegId
-    GHashTable *places; // a body's temporary Value -> which of the body's results it is, from 1
-    GArray *fresh;      // RegId, by that place
+    GHashTable *state;   // RegId
+    GHashTable *own;     // Instr: an anchor, or what hangs on one or on state
+    GHashTable *matches; // an instruction of the first body -> Match
 } Roller;
+
+static bool writes_state(const Instr *instr, const Operand *result) {
+    return !value_is_temporary(result->value) || ir_is_guarded(instr);
+}
+
+static bool is_anchor(const Instr *instr) {
+    FOR_EACH_WRITE (result, instr)
+        if (writes_state(instr, result))
+            return true;
+    return instr->effects && (instr->mnemonic->space != SPACE_PARAM || instr->opcode != OP_LD);
+}
+
+static const Instr *anchor_from(const Instr *instr) {
+    while (instr && !is_anchor(instr))
+        instr = instr->next;
+    return instr;
+}
 
 // Within the body; -1 for the join.
 static int way_of(const Region *step, const Block *target) {
@@ -15,18 +41,18 @@ static int way_of(const Region *step, const Block *target) {
 }
 
 bool roll_are_alike(const Function *function, const Region *a, const Region *b) {
-    if (a->count != b->count || !step_guarded_entry(a) || !step_guarded_entry(b) ||
-        way_of(a, step_guarded_entry(a)) != 1 || way_of(b, step_guarded_entry(b)) != 1)
+    if (a->count != b->count || way_of(a, step_guarded_entry(a)) != 1 ||
+        way_of(b, step_guarded_entry(b)) != 1)
         return false;
     for (unsigned i = 1; i < a->count; i++) {
         const Block *left = a->nodes[i]->block, *right = b->nodes[i]->block;
-        if (way_of(a, left->taken) != way_of(b, right->taken) ||
+        const Instr *x = anchor_from(left->first), *y = anchor_from(right->first);
+        while (x && y && series_are_alike(function, x, y)) {
+            x = anchor_from(x->next);
+            y = anchor_from(y->next);
+        }
+        if (x || y || way_of(a, left->taken) != way_of(b, right->taken) ||
             way_of(a, left->fallthrough) != way_of(b, right->fallthrough))
-            return false;
-        const Instr *x = left->first, *y = right->first;
-        while (x && y && series_are_alike(function, x, y))
-            x = x->next, y = y->next;
-        if (x || y)
             return false;
     }
     return true;
@@ -36,23 +62,36 @@ static bool is_state(const Roller *roller, const Operand *operand) {
     return g_hash_table_contains(roller->state, GUINT_TO_POINTER(operand->reg));
 }
 
-// 0 unless it is a temporary of a body.
-static unsigned place_of(const Roller *roller, const Operand *operand) {
-    return GPOINTER_TO_UINT(g_hash_table_lookup(roller->places, operand->value));
+// The block of the step's body in which a register's value arises; 0 if it arises before that.
+static int birthplace(const Region *step, const Operand *operand) {
+    return MAX(region_index(step, operand->value->node->block), 0);
 }
 
-static void sort_results(Roller *roller, const Region *step) {
+static bool is_own(const Roller *roller, const Region *step, const Operand *operand) {
+    if (operand->kind != OPERAND_REGISTER)
+        return false;
+    return operand->value->instr && birthplace(step, operand)
+               ? g_hash_table_contains(roller->own, operand->value->instr)
+               : is_state(roller, operand);
+}
+
+static void find_state(const Roller *roller, const Region *step) {
     Region body = roll_body(step);
-    unsigned place = 0;
     FOR_EACH_IN_REGION (instr, &body)
-        FOR_EACH_WRITE (result, instr) {
-            place++;
-            if (value_is_temporary(result->value) && !ir_is_guarded(instr))
-                g_hash_table_insert(roller->places, result->value, GUINT_TO_POINTER(place));
-            else
+        FOR_EACH_WRITE (result, instr)
+            if (writes_state(instr, result))
                 g_hash_table_add(roller->state, GUINT_TO_POINTER(result->reg));
-        }
-    g_array_set_size(roller->fresh, place + 1);
+}
+
+static void find_own(const Roller *roller, const Region *step) {
+    Region body = roll_body(step);
+    FOR_EACH_IN_REGION (instr, &body) {
+        bool hangs_on_body = is_anchor(instr);
+        FOR_EACH_READ (operand, instr)
+            hangs_on_body |= is_own(roller, step, operand);
+        if (hangs_on_body)
+            g_hash_table_add(roller->own, instr);
+    }
 }
 
 // Such a head gives the same whether it runs before the bodies or after them.
@@ -68,74 +107,122 @@ static bool ignores_state(const Roller *roller, const Block *head) {
     return true;
 }
 
-// Of a register that is the bodies' own.
-static bool roll_register(Roller *roller, const Operand *column, Operand *rolled) {
-    unsigned place = place_of(roller, column);
+static const Instr *roll_instr(const Roller *roller, const Instr *const *members);
+
+static bool roll_result(const Roller *roller, const Instr *const *members, const Operand *column,
+                        Operand *rolled) {
+    bool is_kept = writes_state(members[0], column);
     for (unsigned k = 1; k < roller->series->count; k++)
-        if (place_of(roller, &column[k]) != place || column[k].number != column->number ||
-            (!place && column[k].reg != column->reg))
+        if (writes_state(members[k], &column[k]) != is_kept ||
+            (is_kept && column[k].reg != column->reg))
             return false;
-    if (!place)
-        return true;
-    Function *function = slice_builder(roller->series->code)->function;
-    RegId *fresh = &g_array_index(roller->fresh, RegId, place);
-    if (!*fresh)
-        *fresh = ir_register_new(function, ir_register(function, column->reg)->type);
-    rolled->reg = *fresh;
+    if (!is_kept)
+        rolled->reg =
+            ir_register_new(roller->function, ir_register(roller->function, column->reg)->type);
     return true;
 }
 
-static bool is_own(const Roller *roller, const Operand *operand) {
-    return operand->kind == OPERAND_REGISTER &&
-           (place_of(roller, operand) || is_state(roller, operand));
+// Which of its maker's operands a value is.
+static long place_of(const Value *value) {
+    FOR_EACH_WRITE (result, value->instr)
+        if (result->value == value)
+            return result - value->instr->operands;
+    return 0;
+}
+
+// State as it reaches the body or one of its blocks, or else results of like instructions.
+static bool roll_own(const Roller *roller, const Operand *column, Operand *rolled) {
+    const Instr *makers[LONGEST_SERIES] = {0};
+    for (unsigned k = 0; k < roller->series->count; k++) {
+        const Region *step = &roller->steps[k];
+        int block = is_own(roller, step, &column[k]) ? birthplace(step, &column[k]) : -1;
+        makers[k] = block > 0 ? column[k].value->instr : NULL;
+        if (block != birthplace(roller->steps, column) || !makers[k] != !makers[0] ||
+            column[k].number != column->number ||
+            (makers[k] ? place_of(column[k].value) != place_of(column->value)
+                       : column[k].reg != column->reg))
+            return false;
+    }
+    const Instr *made = makers[0] ? roll_instr(roller, makers) : NULL;
+    if (made)
+        rolled->reg = made->operands[place_of(column->value)].reg;
+    return made || !makers[0];
 }
 
 // `index` is that of an operand, or else stands for the guard.
-static bool roll_operand(Roller *roller, const Instr *const *instrs, unsigned index, Instr *made) {
-    Operand column[LONGEST_SERIES] = {0};
+static bool roll_operand(const Roller *roller, const Instr *const *members, unsigned index,
+                         Instr *made) {
+    g_autofree Operand *column = g_new0(Operand, roller->series->count);
     bool is_guard = index == made->operand_count;
     for (unsigned k = 0; k < roller->series->count; k++)
-        column[k] = is_guard ? instrs[k]->guard : instrs[k]->operands[index];
+        column[k] = is_guard ? members[k]->guard : members[k]->operands[index];
     Operand *rolled = is_guard ? &made->guard : &made->operands[index];
-    if (is_own(roller, column))
-        return roll_register(roller, column, rolled);
+    if (column->written && column->kind == OPERAND_REGISTER)
+        return roll_result(roller, members, column, rolled);
+    if (is_own(roller, roller->steps, column))
+        return roll_own(roller, column, rolled);
     for (unsigned k = 0; k < roller->series->count; k++) {
         Operand late = column[k];
-        if (is_own(roller, &late) || lift_operand(roller->lifter, &late, 0, &column[k]))
+        if (is_own(roller, &roller->steps[k], &late) ||
+            lift_operand(roller->lifter, &late, 0, &column[k]))
             return false;
     }
     return series_operand(roller->series, made, column, rolled);
 }
 
-static GPtrArray *roll_instrs(Roller *roller) {
-    Function *function = slice_builder(roller->series->code)->function;
-    g_autoptr(GPtrArray) rolled = g_ptr_array_new();
-    const Instr *instrs[LONGEST_SERIES] = {0};
-    for (unsigned k = 0; k < roller->series->count; k++) {
-        Region body = roll_body(&roller->steps[k]);
-        instrs[k] = region_first_instr(&body);
-    }
-    while (instrs[0]) {
-        Instr *made = ir_instr_copy(function, instrs[0]);
-        for (unsigned index = 0; index <= made->operand_count; index++)
-            if (!roll_operand(roller, instrs, index, made))
-                return NULL;
-        g_ptr_array_add(rolled, made);
+// An anchor has been matched before anything asks for its result.
+static const Instr *roll_instr(const Roller *roller, const Instr *const *members) {
+    size_t bytes = roller->series->count * sizeof(Instr *);
+    Match *match = g_hash_table_lookup(roller->matches, members[0]);
+    if (match)
+        return memcmp(match->members, members, bytes) == 0 ? match->made : NULL;
+    for (unsigned k = 1; k < roller->series->count; k++)
+        if (!series_are_alike(roller->function, members[0], members[k]))
+            return NULL;
+    match = g_malloc(sizeof *match + bytes);
+    match->made = ir_instr_copy(roller->function, members[0]);
+    memcpy(match->members, members, bytes);
+    g_hash_table_insert(roller->matches, (void *)members[0], match);
+    for (unsigned index = 0; index <= match->made->operand_count; index++)
+        if (!roll_operand(roller, members, index, match->made))
+            return NULL;
+    return match->made;
+}
+
+static bool roll_anchors(const Roller *roller, unsigned block) {
+    const Instr *anchors[LONGEST_SERIES] = {0};
+    for (unsigned k = 0; k < roller->series->count; k++)
+        anchors[k] = anchor_from(roller->steps[k].nodes[block]->block->first);
+    while (anchors[0]) {
+        if (!roll_instr(roller, anchors))
+            return false;
         for (unsigned k = 0; k < roller->series->count; k++)
-            instrs[k] = region_next_instr(&roller->steps[k], instrs[k]);
+            anchors[k] = anchor_from(anchors[k]->next);
     }
-    return g_steal_pointer(&rolled);
+    return true;
 }
 
 GPtrArray *roll_bodies(Lifter *lifter, Series *series, const Region *steps) {
     g_autoptr(GHashTable) state = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) fresh = g_array_new(false, true, sizeof(RegId));
-    Roller roller = {lifter, series, steps, state, places, fresh};
+    g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) matches = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    Roller roller = {
+        slice_builder(series->code)->function, lifter, series, steps, state, own, matches};
     for (unsigned k = 0; k < series->count; k++)
-        sort_results(&roller, &steps[k]);
-    for (unsigned k = 1; k < series->count; k++)
-        if (!ignores_state(&roller, steps[k].nodes[0]->block))
+        find_state(&roller, &steps[k]);
+    for (unsigned k = 0; k < series->count; k++) {
+        if (k && !ignores_state(&roller, steps[k].nodes[0]->block))
             return NULL;
-    return roll_instrs(&roller);
+        find_own(&roller, &steps[k]);
+    }
+    for (unsigned block = 1; block < steps->count; block++)
+        if (!roll_anchors(&roller, block))
+            return NULL;
+    GPtrArray *rolled = g_ptr_array_new();
+    Region body = roll_body(steps);
+    FOR_EACH_IN_REGION (instr, &body) {
+        const Match *match = g_hash_table_lookup(matches, instr);
+        g_ptr_array_add(rolled, match ? match->made : NULL);
+    }
+    return rolled;
 }
