@@ -43,7 +43,24 @@ bool quantity_is_testable(const Quantity *quantity, const Function *kernel) {
     return quantity_register(quantity) || quantity_symbol(quantity, kernel);
 }
 
-static bool is_power_of_two(int64_t number) {
+bool quantity_read(const Quantity *quantity, const unsigned grid[3], const unsigned block[3],
+                   const GPtrArray *arguments, int64_t *number) {
+    if (quantity->source == SOURCE_BLOCK || quantity->source == SOURCE_GRID) {
+        *number = (quantity->source == SOURCE_BLOCK ? block : grid)[quantity->index];
+        return true;
+    }
+    if (quantity->source != SOURCE_PARAMETER || !arguments || quantity->index >= arguments->len)
+        return false;
+    const GByteArray *argument = arguments->pdata[quantity->index];
+    if (quantity->bytes > sizeof *number || quantity->offset + quantity->bytes > argument->len)
+        return false;
+    int64_t bits = 0;
+    memcpy(&bits, argument->data + quantity->offset, quantity->bytes);
+    *number = sign_extend(bits, 8 * quantity->bytes);
+    return true;
+}
+
+bool launch_is_power_of_two(int64_t number) {
     return number > 0 && number <= GREATEST_POWER && !(number & (number - 1));
 }
 
@@ -53,10 +70,11 @@ static bool fits(int64_t number, const Quantity *quantity) {
 
 bool launch_fact_is_valid(const LaunchFact *fact) {
     const Quantity *quantity = &fact->quantity;
-    if (!is_power_of_two(quantity->bytes) || quantity->bytes > 8 || !fits(fact->low, quantity))
+    if (!launch_is_power_of_two(quantity->bytes) || quantity->bytes > 8 ||
+        !fits(fact->low, quantity))
         return false;
     if (fact->relation == RELATION_MULTIPLE)
-        return is_power_of_two(fact->low);
+        return launch_is_power_of_two(fact->low);
     return fact->relation != RELATION_BETWEEN ||
            (fact->low <= fact->high && fits(fact->high, quantity));
 }
@@ -70,7 +88,7 @@ bool launch_fact_holds(const LaunchFact *fact, int64_t value) {
     case RELATION_MULTIPLE:
         return !(value & (fact->low - 1));
     case RELATION_POWER_OF_TWO:
-        return is_power_of_two(value);
+        return launch_is_power_of_two(value);
     default:
         return fact->low <= value && value <= fact->high;
     }

@@ -52,7 +52,12 @@ const Symbol *quantity_symbol(const Quantity *quantity, const Function *kernel);
 // The special register that holds a size of the block or the grid; NULL for other quantities.
 const char *quantity_register(const Quantity *quantity);
 bool quantity_is_testable(const Quantity *quantity, const Function *kernel); // by either
+// What it is in a launch. `arguments` has a GByteArray for each parameter, and may be NULL. False
+// if it is not among those or the sizes.
+bool quantity_read(const Quantity *quantity, const unsigned grid[3], const unsigned block[3],
+                   const GPtrArray *arguments, int64_t *number);
 
+bool launch_is_power_of_two(int64_t number); // up to GREATEST_POWER
 // Whether its numbers suit its relation and its quantity's width.
 bool launch_fact_is_valid(const LaunchFact *fact);
 // `value` is sign-extended.

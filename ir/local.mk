@@ -48,6 +48,7 @@ librewriter_la_SOURCES += \
 	ir/print.c ir/print.h \
 	ir/source.c ir/source.h \
 	ir/special.c ir/special.h \
+	ir/transform/apart.c ir/transform/apart.h \
 	ir/transform/cleanup.c ir/transform/cleanup.h \
 	ir/transform/cloner.c ir/transform/cloner.h \
 	ir/transform/conjunction.c ir/transform/conjunction.h \

@@ -28,6 +28,7 @@ librewriter_la_SOURCES += \
 	passes/framework/pass.c passes/framework/pass.h \
 	passes/framework/plan.c passes/framework/plan.h \
 	passes/framework/remark.h \
+	passes/framework/runner.c passes/framework/runner.h \
 	passes/framework/stages.c passes/framework/stages.h \
 	passes/framework/walk.c passes/framework/walk.h \
 	passes/hoist_invariants.c \

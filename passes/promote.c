@@ -9,6 +9,7 @@
 // Addresses that stand still are compared once, and those that move at the start of each trip. If
 // that fails, the registers are stored and the original runs the rest of the loop.
 #include "ir/analysis/cells.h"
+#include "ir/transform/apart.h"
 #include "passes/framework/walk.h"
 
 enum { MOST_TESTS_BEFORE = 32, MOST_TESTS_A_TRIP = 12 };
@@ -118,7 +119,7 @@ static Reason require_apart(Job *job, const Extent *a, const Extent *b) {
     Tests *tests = a->moves || b->moves ? &job->each_trip : &job->before;
     Slice *slice = lifter_slice(tests->lifter);
     const Extent *extents = job->cells->extents;
-    Operand apart = slice_apart(
+    Operand apart = apart_addresses(
         slice, operand_address(job->addresses[a - extents], a->begin), a->end - a->begin,
         operand_address(job->addresses[b - extents], b->begin), b->end - b->begin);
     if (apart.kind == OPERAND_NONE || (apart.kind == OPERAND_INTEGER && !apart.number))

@@ -30,6 +30,7 @@ libruntime_la_SOURCES = \
 	runtime/tune/standings.c runtime/tune/standings.h \
 	runtime/tune/tuner.c runtime/tune/tuner.h runtime/tune/tuner_state.h \
 	runtime/tune/versions.c runtime/tune/versions.h \
+	runtime/tune/weakening.c runtime/tune/weakening.h \
 	runtime/tune/workshop.c runtime/tune/workshop.h
 libruntime_la_LIBADD = -ldl
 

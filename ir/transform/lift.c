@@ -1,5 +1,6 @@
 #include "ir/transform/lift.h"
 
+#include "ir/transform/apart.h"
 #include "ir/transform/cleanup.h"
 
 enum { DEEPEST_RECURSION = 200, MOST_WRITERS = 64, MATRIX_ROW_BYTES = 16 };
@@ -272,33 +273,18 @@ static Reason check_movable(const Instr *instr) {
     return LEGAL;
 }
 
-// A predicate, perhaps constant, that implies that two accesses share no byte; else OPERAND_NONE.
-static Operand lift_apart(Lifter *lifter, const Instr *writer, const Instr *load) {
-    const Operand unknown = {.kind = OPERAND_NONE};
-    int64_t write_bytes = access_bytes(writer), read_bytes = access_bytes(load);
-    Space space = load->mnemonic->space;
-    Operand from, to;
-    if (!write_bytes || !read_bytes || ((writer->effects | load->effects) & EFFECT_WARP))
-        return unknown;
-    const Instr *generic = space == SPACE_GENERIC ? load : writer;
-    Space other = (generic == load ? writer : load)->mnemonic->space;
-    if (generic->mnemonic->space == SPACE_GENERIC &&
-        (other == SPACE_SHARED || other == SPACE_LOCAL))
-        return lift_operand(lifter, ir_address(generic), 0, &from)
-                   ? unknown
-                   : slice_outside(lifter->slice, from, other);
-    // One thread's addresses say nothing of what it gets from other lanes through shared memory.
-    if (writer->mnemonic->space != space || space == SPACE_SHARED ||
-        lift_operand(lifter, ir_address(load), 0, &from) ||
-        lift_operand(lifter, ir_address(writer), 0, &to))
-        return unknown;
-    return slice_apart(lifter->slice, from, read_bytes, to, write_bytes);
+static Operand lift_address(Lifter *lifter, const Instr *access) {
+    Operand early;
+    return ir_address(access) && !lift_operand(lifter, ir_address(access), 0, &early)
+               ? early
+               : (Operand){.kind = OPERAND_NONE};
 }
 
 // Narrows `*safe` to where the two accesses do not overlap.
 static Reason require_disjoint(Lifter *lifter, const Instr *writer, const Instr *load,
                                Operand *safe) {
-    Operand apart = lift_apart(lifter, writer, load);
+    Operand from = lift_address(lifter, load), to = lift_address(lifter, writer);
+    Operand apart = apart_accesses(lifter->slice, load, from, writer, to);
     if (apart.kind == OPERAND_NONE || (apart.kind == OPERAND_INTEGER && !apart.number))
         return REASON_MAY_ALIAS;
     if (apart.kind == OPERAND_INTEGER)

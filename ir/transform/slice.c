@@ -2,7 +2,6 @@
 
 #include "ir/analysis/alias.h"
 #include "ir/analysis/computations.h"
-#include "ir/features.h"
 
 typedef struct {
     Instr *instr;
@@ -114,52 +113,13 @@ AffineScope slice_affine(Slice *slice) {
                          .by_register = true};
 }
 
-// Like BUILD_RESULT, but shared with an equal instruction.
-static Operand share(Slice *slice, Type type, const char *mnemonic, const Operand *sources,
+Operand slice_result(Slice *slice, Type type, const char *mnemonic, const Operand *sources,
                      unsigned count) {
     Block aside = {0};
     Builder builder = slice->builder;
     builder.block = &aside;
     build_result(&builder, type, mnemonic, sources, count);
     return operand_register(slice_add(slice, aside.first)->operands[0].reg);
-}
-
-static Operand low_word(Slice *slice, Operand address) {
-    Operand base = operand_register(address.reg);
-    return type_bits(ir_register(slice->builder.function, address.reg)->type) == 64
-               ? share(slice, TYPE_B32, "cvt.u32.u64", OPERANDS(base))
-               : base;
-}
-
-// They overlap only if a - b lies in (-a_bytes, b_bytes), and then its low word does too.
-Operand slice_apart(Slice *slice, Operand a, int64_t a_bytes, Operand b, int64_t b_bytes) {
-    AffineScope scope = slice_affine(slice);
-    uint32_t overlapping = (uint32_t)(a_bytes + b_bytes - 1);
-    int64_t gap;
-    if (affine_address_distance(&scope, &a, &b, &gap))
-        return operand_integer((uint32_t)((uint64_t)gap + (uint64_t)a_bytes - 1) >= overlapping);
-    if (a.kind != OPERAND_REGISTER || b.kind != OPERAND_REGISTER)
-        return (Operand){.kind = OPERAND_NONE};
-    Operand words[] = {low_word(slice, a), low_word(slice, b)};
-    Operand distance = share(slice, TYPE_B32, "sub.u32", words, G_N_ELEMENTS(words));
-    uint32_t bias = (uint32_t)((uint64_t)a.number - (uint64_t)b.number + (uint64_t)a_bytes - 1);
-    distance = share(slice, TYPE_B32, "add.u32", OPERANDS(distance, operand_integer(bias)));
-    return share(slice, TYPE_PRED, "setp.ge.u32", OPERANDS(distance, operand_integer(overlapping)));
-}
-
-Operand slice_outside(Slice *slice, Operand address, Space space) {
-    Function *function = slice->builder.function;
-    if (address.kind != OPERAND_REGISTER ||
-        !feature_is_available(function->module, FEATURE_IS_SPACE))
-        return (Operand){.kind = OPERAND_NONE};
-    Type type = ir_register(function, address.reg)->type;
-    Operand whole = operand_register(address.reg);
-    if (address.number)
-        whole =
-            share(slice, type, build_typed(&slice->builder, "add", signed_type(type_bits(type))),
-                  OPERANDS(whole, operand_integer(address.number)));
-    const char *test = space == SPACE_SHARED ? "isspacep.shared" : "isspacep.local";
-    return operand_not(share(slice, TYPE_PRED, test, OPERANDS(whole)));
 }
 
 static void keep_entry(Slice *slice, Entry *entry) {

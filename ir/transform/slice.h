@@ -13,6 +13,9 @@ void slice_free(Slice *slice);
 const Builder *slice_builder(const Slice *slice);
 // Gives `instr` fresh results and appends it, or returns an equal instruction that is there.
 const Instr *slice_add(Slice *slice, Instr *instr);
+// Like build_result, but shared with an equal instruction.
+Operand slice_result(Slice *slice, Type type, const char *mnemonic, const Operand *sources,
+                     unsigned count);
 // The instruction that writes a register, or NULL if it comes from outside.
 const Instr *slice_definition(Slice *slice, Operand operand);
 // How many loads an instruction waits for, one after another.
@@ -20,11 +23,6 @@ unsigned slice_depth(Slice *slice, const Instr *instr);
 
 // For reading its registers as sums of those that come from outside.
 AffineScope slice_affine(Slice *slice);
-// A predicate, perhaps constant, that implies that two accesses at these [addresses] share no
-// byte. OPERAND_NONE if there is no telling.
-Operand slice_apart(Slice *slice, Operand a, int64_t a_bytes, Operand b, int64_t b_bytes);
-// Likewise that a generic [address] lies outside shared memory, or outside local memory.
-Operand slice_outside(Slice *slice, Operand address, Space space);
 
 // Keeping an instruction keeps all that it needs.
 void slice_keep(Slice *slice, const Instr *instr);

@@ -1,4 +1,5 @@
 #include "passes/framework/bench.h"
+#include "passes/framework/runner.h"
 
 // The copies of stages may hold this many instructions, or this many for each that the kernel has.
 enum { KEPT_ALLOWANCE = 1 << 17, KEPT_PER_INSTR = 2 };

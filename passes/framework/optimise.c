@@ -10,6 +10,7 @@
 #include "passes/framework/choose.h"
 #include "passes/framework/matrix.h"
 #include "passes/framework/pass.h"
+#include "passes/framework/runner.h"
 
 // Copies may add this many instructions, and this many for each that the function has.
 enum { GROWTH_ALLOWANCE = 8192, GROWTH_PER_INSTR = 2 };

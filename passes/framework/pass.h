@@ -97,15 +97,3 @@ Reason pass_check_kernel_copies(const PassContext *context, const Region *kernel
 
 // Whether a site that is not promising is of no interest to anybody.
 bool pass_wants_only_gains(const PassContext *context);
-
-// Runs the pass of that index and cleans up after it, unless there is a fault already. Says whether
-// it changed the function.
-bool pass_run(PassContext *context, unsigned index);
-// The index of the first pass after specialize-launch.
-unsigned pass_after_versions(void);
-// Runs specialize-launch, if it is among them. The estimator judges the rest against its result.
-void pass_make_versions(PassContext *context, PassSet passes);
-// Runs the rest of those passes in order.
-void pass_run_all(PassContext *context, PassSet passes);
-// Records the first fault that it finds in the outcome.
-void pass_verify(PassContext *context, const char *when);

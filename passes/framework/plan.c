@@ -63,3 +63,28 @@ bool step_is_valid(const Step *step) {
     }
     return true;
 }
+
+void *step_key(unsigned version, uint32_t site) {
+    return GSIZE_TO_POINTER((uint64_t)version << 32 | site);
+}
+
+GHashTable *plan_index_steps(const Plan *plan, const Pass *pass) {
+    GHashTable *steps = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < plan->steps->len; i++) {
+        Step *step = &g_array_index(plan->steps, Step, i);
+        if (step->pass == pass && step_is_valid(step))
+            g_hash_table_insert(steps, step_key(step->version, step->site), step);
+    }
+    return steps;
+}
+
+const Step *plan_find_step(GHashTable *steps, unsigned version, uint32_t site) {
+    void *keys[] = {step_key(0, site), step_key(0, EVERY_SITE), step_key(version, site),
+                    step_key(version, EVERY_SITE)};
+    const Step *last = NULL;
+    for (unsigned i = 0; i < (version ? 4 : 2); i++) {
+        const Step *step = g_hash_table_lookup(steps, keys[i]);
+        last = !last || (step && step > last) ? step : last;
+    }
+    return last;
+}

@@ -88,3 +88,9 @@ bool plan_uses(const Plan *plan, const Pass *pass);
 bool step_omits(const Step *step, unsigned index);
 // Whether each argument is one of its parameter's choices.
 bool step_is_valid(const Step *step);
+
+// A pass's valid steps, by step_key.
+GHashTable *plan_index_steps(const Plan *plan, const Pass *pass);
+void *step_key(unsigned version, uint32_t site);
+// The last of those that matches; may be NULL.
+const Step *plan_find_step(GHashTable *steps, unsigned version, uint32_t site);

@@ -1,7 +1,5 @@
 #include "runtime/launch/launch.h"
 
-#include "ir/analysis/integers.h"
-
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -158,18 +156,5 @@ bool launch_indexes_hold(const char *list, unsigned index) {
 }
 
 bool launch_quantity(const Launch *launch, const Quantity *quantity, int64_t *number) {
-    if (quantity->source == SOURCE_BLOCK || quantity->source == SOURCE_GRID) {
-        *number =
-            (quantity->source == SOURCE_BLOCK ? launch->block : launch->grid)[quantity->index];
-        return true;
-    }
-    if (quantity->source != SOURCE_PARAMETER || quantity->index >= launch->arguments->len)
-        return false;
-    const GByteArray *argument = launch->arguments->pdata[quantity->index];
-    if (quantity->bytes > sizeof *number || quantity->offset + quantity->bytes > argument->len)
-        return false;
-    uint64_t bits = 0;
-    memcpy(&bits, argument->data + quantity->offset, quantity->bytes);
-    *number = sign_extend(bits, 8 * quantity->bytes);
-    return true;
+    return quantity_read(quantity, launch->grid, launch->block, launch->arguments, number);
 }

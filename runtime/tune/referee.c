@@ -58,8 +58,8 @@ static void weigh(Referee *referee) {
         referee->heats[i] = (Heat){.index = index, .share = share, .leader = 1};
         total += share;
     }
-    FOR_EACH_HEAT(heat, referee)
-    heat->share /= total;
+    FOR_EACH_HEAT (heat, referee)
+        heat->share /= total;
     qsort(referee->heats, referee->count, sizeof(Heat), by_share);
 }
 
@@ -81,7 +81,7 @@ Referee *referee_new(const RefereeSetup *setup, GBytes *original, GError **error
     weigh(referee);
     worker_set_timeout(setup->worker, setup->timeout);
     worker_set_original(setup->worker, original);
-    FOR_EACH_HEAT(heat, referee) {
+    FOR_EACH_HEAT (heat, referee) {
         double microseconds = 0;
         if (!worker_run(setup->worker, heat->index, &microseconds, error))
             return NULL;
@@ -103,8 +103,8 @@ void referee_free(Referee *referee) {
 
 double referee_launch_seconds(const Referee *referee) {
     double seconds = 0;
-    FOR_EACH_HEAT(heat, referee)
-    seconds += heat->seconds;
+    FOR_EACH_HEAT (heat, referee)
+        seconds += heat->seconds;
     return seconds;
 }
 
@@ -118,8 +118,8 @@ static unsigned least_rounds(const Heat *heat) {
 
 double referee_close_seconds(const Referee *referee) {
     double seconds = fine.seconds;
-    FOR_EACH_HEAT(heat, referee)
-    seconds += heat->seconds * least_rounds(heat) * (is_long(heat) ? 2 : KERNEL_TIMES_A_ROUND);
+    FOR_EACH_HEAT (heat, referee)
+        seconds += heat->seconds * least_rounds(heat) * (is_long(heat) ? 2 : KERNEL_TIMES_A_ROUND);
     return seconds;
 }
 
@@ -159,7 +159,7 @@ static bool settle_proof(const Referee *referee, Heat *heat, unsigned runs, GErr
 }
 
 static bool settle_all(const Referee *referee, GError **error) {
-    FOR_EACH_HEAT(heat, referee) {
+    FOR_EACH_HEAT (heat, referee) {
         heat->proof = PROOF_BITS;
         if (!settle_proof(referee, heat, DETERMINISM_RUNS, error))
             return false;
@@ -170,8 +170,8 @@ static bool settle_all(const Referee *referee, GError **error) {
 // A kernel that goes on to use its sums may go astray, or never end, on integer ones.
 bool referee_find_proof(Referee *referee, GBytes *summing, GError **error) {
     double longest = 0;
-    FOR_EACH_HEAT(heat, referee)
-    longest = MAX(longest, heat->seconds);
+    FOR_EACH_HEAT (heat, referee)
+        longest = MAX(longest, heat->seconds);
     worker_set_timeout(referee->setup.worker,
                        MIN(referee->setup.timeout, MAX(LEAST_TIMEOUT, TIMEOUT_FACTOR * longest)));
     referee->summing = summing ? g_bytes_ref(summing) : NULL;
@@ -183,8 +183,8 @@ bool referee_find_proof(Referee *referee, GBytes *summing, GError **error) {
 
 Proof referee_proof(const Referee *referee) {
     Proof weakest = referee->summing ? PROOF_INTEGER_SUMS : PROOF_BITS;
-    FOR_EACH_HEAT(heat, referee)
-    weakest = MAX(weakest, heat->proof);
+    FOR_EACH_HEAT (heat, referee)
+        weakest = MAX(weakest, heat->proof);
     return weakest;
 }
 
@@ -220,9 +220,9 @@ static bool compare_heat(Referee *referee, Heat *heat, GBytes *cubin, GError **e
 }
 
 bool referee_compare(Referee *referee, GBytes *cubin, GError **error) {
-    FOR_EACH_HEAT(heat, referee)
-    if (!compare_heat(referee, heat, cubin, error))
-        return false;
+    FOR_EACH_HEAT (heat, referee)
+        if (!compare_heat(referee, heat, cubin, error))
+            return false;
     return true;
 }
 
@@ -276,7 +276,7 @@ bool referee_race(Referee *referee, GBytes *cubin, Speedups *speedups, GError **
 
 bool referee_glance(Referee *referee, GBytes *cubin, Speedups *speedups, GError **error) {
     double worst = INFINITY;
-    FOR_EACH_HEAT(heat, referee) {
+    FOR_EACH_HEAT (heat, referee) {
         Timing timing;
         if (!time_roughly(referee, heat, cubin, &timing, error))
             return false;
@@ -288,7 +288,7 @@ bool referee_glance(Referee *referee, GBytes *cubin, Speedups *speedups, GError 
 
 bool referee_time(Referee *referee, GBytes *cubin, Speedups *speedups, GError **error) {
     double time = 0, longest_time = 0, worst = INFINITY;
-    FOR_EACH_HEAT(heat, referee) {
+    FOR_EACH_HEAT (heat, referee) {
         Rounds rounds = {least_rounds(heat), fine.most, .seconds = fine.seconds * heat->share};
         Timing timing;
         if (!time_heat(referee, heat, cubin, rounds, &timing, error))

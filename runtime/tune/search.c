@@ -11,6 +11,7 @@
 #include "runtime/tune/finals.h"
 #include "runtime/tune/moves.h"
 #include "runtime/tune/versions.h"
+#include "runtime/tune/weakening.h"
 
 enum {
     BATCH = 4, // measurements between two looks at what they suggest

@@ -1,14 +1,10 @@
 #include "runtime/tune/versions.h"
 
-#include <string.h>
-
 #include "ir/analysis/roles.h"
 
 // Each version takes as long to compile as the kernel does, and a rare one earns little.
 enum { MOST_PROPOSED_VERSIONS = 4 };
 #define LEAST_SHARE 0.04
-// No access is wider, so a greater alignment buys nothing.
-enum { WIDEST_ALIGNMENT = 16, NARROWEST_ALIGNMENT = 4 };
 enum { MERGE_STEPS = 1 << 22 };
 
 // Which facts a proposal holds.
@@ -24,41 +20,25 @@ typedef struct {
     double weight;
 } Shape;
 
-static bool holds_bytes(const GPtrArray *arguments, const Quantity *quantity) {
-    return arguments && quantity->index < arguments->len &&
-           quantity->offset + quantity->bytes <=
-               ((const GByteArray *)arguments->pdata[quantity->index])->len;
-}
-
-// 0 if they are not there.
-static uint64_t bytes_of(const GPtrArray *arguments, const Quantity *quantity) {
-    uint64_t bytes = 0;
-    if (holds_bytes(arguments, quantity))
-        memcpy(&bytes,
-               ((const GByteArray *)arguments->pdata[quantity->index])->data + quantity->offset,
-               quantity->bytes);
-    return bytes;
-}
-
 static bool value_in(const SeenLaunch *launch, const Quantity *quantity, int64_t *value) {
-    uint64_t bytes = 0;
-    bool is_known = true;
-    if (quantity->source == SOURCE_PARAMETER) {
-        is_known = holds_bytes(launch->arguments, quantity);
-        bytes = bytes_of(launch->arguments, quantity);
-    } else if (quantity->source == SOURCE_CONSTANT) {
-        is_known = launch->read_constant &&
-                   launch->read_constant(launch->data, quantity->variable, quantity->offset,
-                                         quantity->bytes, &bytes);
-    } else {
-        bytes = (quantity->source == SOURCE_BLOCK ? launch->block : launch->grid)[quantity->index];
-    }
-    *value = sign_extend((int64_t)bytes, 8 * quantity->bytes);
+    if (quantity->source != SOURCE_CONSTANT)
+        return quantity_read(quantity, launch->grid, launch->block, launch->arguments, value);
+    int64_t bytes = 0;
+    bool is_known =
+        launch->read_constant && launch->read_constant(launch->data, quantity->variable,
+                                                       quantity->offset, quantity->bytes, &bytes);
+    *value = sign_extend(bytes, 8 * quantity->bytes);
     return is_known;
 }
 
-// The greatest power of two that divides the value, and is of use; 1 if there is none.
-static int64_t useful_factor(int64_t value, int64_t least) {
+static bool has_varied(const SeenLaunch *launch, const Quantity *quantity) {
+    int64_t changes = 0;
+    return quantity->source == SOURCE_PARAMETER &&
+           quantity_read(quantity, launch->grid, launch->block, launch->varying, &changes) &&
+           changes;
+}
+
+int64_t versions_useful_factor(int64_t value, int64_t least) {
     int64_t factor = MIN((uint64_t)value & -(uint64_t)value, (uint64_t)WIDEST_ALIGNMENT);
     return factor >= least ? factor : 1;
 }
@@ -68,15 +48,12 @@ static void add_multiple(LaunchVersion *version, Quantity quantity, int64_t fact
         launch_version_add(version, (LaunchFact){quantity, RELATION_MULTIPLE, factor, 0});
 }
 
-static bool is_power_of_two(int64_t value) {
-    return launch_fact_holds(&(LaunchFact){.relation = RELATION_POWER_OF_TWO}, value);
-}
-
 // Buffers may take turns, so it does not matter whether the address varied.
 static void describe_pointer(LaunchVersion *version, const QuantityUse *use, int64_t address,
                              unsigned knowledge) {
     if ((knowledge & KNOWS_ALIGNMENT) && (use->roles & ROLE_ALIGNS))
-        add_multiple(version, use->quantity, useful_factor(address, 2 * NARROWEST_ALIGNMENT));
+        add_multiple(version, use->quantity,
+                     versions_useful_factor(address, 2 * NARROWEST_ALIGNMENT));
     if ((knowledge & (KNOWS_SIZES | KNOWS_FACTORS)) && (use->roles & ROLE_COMPARED))
         launch_version_add(version, (LaunchFact){use->quantity, RELATION_NONZERO, 0, 0});
 }
@@ -92,8 +69,7 @@ static void describe(LaunchVersion *version, const QuantityUse *use, const SeenL
             describe_pointer(version, use, value, knowledge);
         return;
     }
-    if (!(use->roles & ROLE_DECIDES) ||
-        (quantity.source == SOURCE_PARAMETER && bytes_of(launch->varying, &quantity)))
+    if (!(use->roles & ROLE_DECIDES) || has_varied(launch, &quantity))
         return;
     bool is_flag = value == 0 || (value == 1 && quantity.source != SOURCE_GRID);
     if ((knowledge & (quantity.source == SOURCE_BLOCK ? KNOWS_BLOCK : KNOWS_SIZES)) ||
@@ -101,10 +77,10 @@ static void describe(LaunchVersion *version, const QuantityUse *use, const SeenL
         launch_version_add(version, (LaunchFact){quantity, RELATION_EQUALS, value, 0});
     else if (!(knowledge & KNOWS_FACTORS) || quantity.source == SOURCE_GRID)
         return;
-    else if ((use->roles & ROLE_DIVIDES) && is_power_of_two(value))
+    else if ((use->roles & ROLE_DIVIDES) && launch_is_power_of_two(value))
         launch_version_add(version, (LaunchFact){quantity, RELATION_POWER_OF_TWO, 0, 0});
     else
-        add_multiple(version, quantity, useful_factor(value, NARROWEST_ALIGNMENT));
+        add_multiple(version, quantity, versions_useful_factor(value, NARROWEST_ALIGNMENT));
 }
 
 static void add_shape(GArray *shapes, const Shape *shape) {
@@ -145,24 +121,22 @@ static Plan *propose(const GArray *uses, const SeenLaunch *seen, unsigned count,
     return plan;
 }
 
-static bool same_versions(const void *left, const void *right) {
-    const Plan *a = left, *b = right;
+bool versions_are_same(const Plan *a, const Plan *b) {
     bool same = a->versions->len == b->versions->len;
     for (unsigned i = 0; same && i < a->versions->len; i++)
         same = launch_version_equal(plan_version(a, i), plan_version(b, i));
     return same;
 }
 
-static bool is_among(const Plan *plan, const GPtrArray *plans) {
+bool versions_are_among(const Plan *plan, const GPtrArray *plans) {
     FOR_EACH_IN (Plan, other, plans)
-        if (same_versions(plan, other))
+        if (versions_are_same(plan, other))
             return true;
     return false;
 }
 
-// Takes the plan.
-static void add_if_new(GPtrArray *plans, Plan *plan) {
-    if (plan->versions->len && !is_among(plan, plans))
+void versions_add_if_new(GPtrArray *plans, Plan *plan) {
+    if (plan->versions->len && !versions_are_among(plan, plans))
         g_ptr_array_add(plans, plan);
     else
         plan_free(plan);
@@ -191,99 +165,8 @@ GPtrArray *versions_propose(const Function *kernel, const SeenLaunch *seen, unsi
     g_autoptr(GArray) uses = testable_uses(kernel);
     GPtrArray *plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
     for (size_t i = 0; i < G_N_ELEMENTS(proposals); i++)
-        add_if_new(plans, propose(uses, seen, count, proposals[i]));
+        versions_add_if_new(plans, propose(uses, seen, count, proposals[i]));
     return plans;
-}
-
-// Weakening
-
-typedef enum { TO_NOTHING, TO_MULTIPLE, TO_POWER_OF_TWO, TO_BOUND, WEAKENING_COUNT } Weakening;
-
-// Leaves a fact as it is where it has no such weaker form.
-static LaunchFact weaker(LaunchFact fact, Weakening how) {
-    Quantity quantity = fact.quantity;
-    LaunchFact found = fact;
-    if (fact.relation == RELATION_MULTIPLE && how == TO_MULTIPLE && fact.low > NARROWEST_ALIGNMENT)
-        found.low /= 2;
-    if (fact.relation != RELATION_EQUALS || fact.low <= 1 || fact.low > GREATEST_POWER)
-        return found;
-    if (how == TO_MULTIPLE && useful_factor(fact.low, NARROWEST_ALIGNMENT) > 1)
-        found = (LaunchFact){quantity, RELATION_MULTIPLE, useful_factor(fact.low, 1), 0};
-    else if (how == TO_POWER_OF_TWO && is_power_of_two(fact.low))
-        found = (LaunchFact){quantity, RELATION_POWER_OF_TWO, 0, 0};
-    else if (how == TO_BOUND)
-        found = (LaunchFact){quantity, RELATION_BETWEEN, 1,
-                             (int64_t)1 << g_bit_storage((gulong)fact.low - 1)};
-    return launch_fact_is_valid(&found) ? found : fact;
-}
-
-static LaunchVersion weaker_version(const LaunchVersion *version, const Quantity *quantity,
-                                    Weakening how) {
-    LaunchVersion result = {0};
-    FOR_EACH_LAUNCH_FACT (fact, version)
-        if (!quantity_equal(&fact->quantity, quantity))
-            launch_version_add(&result, *fact);
-        else if (how != TO_NOTHING)
-            launch_version_add(&result, weaker(*fact, how));
-    return result;
-}
-
-// Takes a version that can no longer be reached out of the plan, with its steps.
-static void remove_version(Plan *plan, unsigned index) {
-    g_array_remove_index(plan->versions, index);
-    for (unsigned i = plan->steps->len; i--;) {
-        Step *step = &g_array_index(plan->steps, Step, i);
-        if (step->version == index + 1)
-            g_array_remove_index(plan->steps, i);
-        else if (step->version > index + 1)
-            step->version--;
-    }
-}
-
-// NULL if that changes nothing.
-static Plan *weaken(const Plan *plan, const Quantity *quantity, Weakening how) {
-    g_autoptr(Plan) result = plan_copy(plan);
-    for (unsigned i = 0; i < plan->versions->len; i++)
-        *plan_version(result, i) = weaker_version(plan_version(plan, i), quantity, how);
-    if (same_versions(result, plan))
-        return NULL;
-    for (unsigned later = result->versions->len; later--;)
-        for (unsigned i = 0; i < later; i++)
-            if (!plan_version(result, i)->count ||
-                launch_version_equal(plan_version(result, i), plan_version(result, later))) {
-                remove_version(result, later);
-                break;
-            }
-    return g_steal_pointer(&result);
-}
-
-GPtrArray *versions_weaken(const Plan *plan) {
-    GPtrArray *plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
-    for (Weakening how = TO_NOTHING; how < WEAKENING_COUNT; how++)
-        for (unsigned i = 0; i < plan->versions->len; i++)
-            FOR_EACH_LAUNCH_FACT (fact, plan_version(plan, i)) {
-                Plan *weakened = weaken(plan, &fact->quantity, how);
-                if (weakened)
-                    add_if_new(plans, weakened);
-            }
-    return plans;
-}
-
-Plan *versions_weaken_together(const Plan *plan, const GPtrArray *weakenings) {
-    Plan *all = plan_copy(plan);
-    for (Weakening how = TO_NOTHING; how < WEAKENING_COUNT; how++)
-        for (unsigned i = 0; i < plan->versions->len; i++)
-            FOR_EACH_LAUNCH_FACT (fact, plan_version(plan, i)) {
-                g_autoptr(Plan) single = weaken(plan, &fact->quantity, how);
-                Plan *further = single && is_among(single, weakenings)
-                                    ? weaken(all, &fact->quantity, how)
-                                    : NULL;
-                if (further) {
-                    plan_free(all);
-                    all = further;
-                }
-            }
-    return all;
 }
 
 Plan *versions_cushion(const Plan *plan, const Plan *general) {

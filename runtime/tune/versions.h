@@ -17,17 +17,20 @@ typedef struct {
     double weight; // the time spent in launches like this one, in any unit
 } SeenLaunch;
 
+// No access is wider, so a greater alignment buys nothing.
+enum { WIDEST_ALIGNMENT = 16, NARROWEST_ALIGNMENT = 4 };
+
+// The greatest power of two from `least` on that divides the value, and is of use; else 1.
+int64_t versions_useful_factor(int64_t value, int64_t least);
+
+// These look at the plans' versions alone.
+bool versions_are_same(const Plan *a, const Plan *b);
+bool versions_are_among(const Plan *plan, const GPtrArray *plans);
+void versions_add_if_new(GPtrArray *plans, Plan *plan); // takes the plan
+
 // A few plans that have versions and no steps, the strongest facts first; the array frees them.
 // Each has a version for each of the heaviest shapes of launch, the heaviest first.
 GPtrArray *versions_propose(const Function *kernel, const SeenLaunch *seen, unsigned count);
-
-// Copies of the plan, in each of which the facts about one quantity are dropped or weakened in all
-// versions; the array frees them. All that drop come first. Whatever launch passed a test before
-// still passes one, and weakening again and again comes to an end.
-GPtrArray *versions_weaken(const Plan *plan);
-
-// The plan with as many of `weakenings`, which are among the above, as go together.
-Plan *versions_weaken_together(const Plan *plan, const GPtrArray *weakenings);
 
 // `plan` with a last version that has no facts and the steps of `general`, which has none either.
 // What those gain pays for the tests that a launch has failed. Both name each step that they apply.

@@ -1,5 +1,6 @@
 // Which versions the tuner is given to try.
 #include "runtime/tune/versions.h"
+#include "runtime/tune/weakening.h"
 
 #include <string.h>
 
