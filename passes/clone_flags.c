@@ -52,7 +52,7 @@ static unsigned gather_flags(PassContext *context, const Chain *chain, unsigned 
             break;
         // The fall-through side is usually the guarded work; let "true" mean that.
         cloner_add_flag(job->flags, &context->analyses, &job->region, job->lifter, index,
-                        operand_not(early));
+                        operand_not(early), false);
     }
     return step;
 }

@@ -47,11 +47,13 @@ static Job find_flags(PassContext *context, const Region *region, Lifter *lifter
         if (!branch)
             continue;
         Operand early = branch->guard;
+        // The copies that do the work come first, whatever the branch's sense.
         if (lifter ? is_invariant(analyses_invariance(&context->analyses), &branch->guard,
                                   region->loop) &&
                          !lift_operand(lifter, &branch->guard, 0, &early)
                    : is_set_outside(&branch->guard, region->loop))
-            cloner_add_flag(job.flags, &context->analyses, region, lifter, i, operand_not(early));
+            cloner_add_flag(job.flags, &context->analyses, region, lifter, i, operand_not(early),
+                            pass_cue(context, branch)->enters_taken);
     }
     return job;
 }

@@ -68,8 +68,8 @@ const Instr *access_held_by(const Study *study, const Task *load) {
 }
 
 void accesses_free_loads(const Study *study) {
-    FOR_EACH_TASK(task, study->sketch)
-    task->follows_stores = task->follows_stores && access_held_by(study, task);
+    FOR_EACH_TASK (task, study->sketch)
+        task->follows_stores = task->follows_stores && access_held_by(study, task);
 }
 
 // The number of buffers, if it points into none that is known.
@@ -96,7 +96,7 @@ static Traffic traffic_one_way(const Study *study, Effect way) {
     unsigned count = launch->buffers->len;
     double warps = launch_volume(launch->grid) * launch_warps_per_block(launch);
     g_autofree double *accessed = g_new0(double, count + 1);
-    FOR_EACH_TASK(task, study->sketch) {
+    FOR_EACH_TASK (task, study->sketch) {
         const Instr *instr = task->instr;
         if ((instr->effects & way) && access_is_global(instr))
             accessed[buffer_of(launch, study_address(study, instr))] +=

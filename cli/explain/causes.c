@@ -64,7 +64,7 @@ Causes *causes_new(const Study *study) {
                        .store = g_new0(const Instr *, loops),
                        .is_ordered = g_new0(bool, loops),
                        .signature = name_demangled(study->analyses->function->name)};
-    FOR_EACH_TASK(task, study->sketch) {
+    FOR_EACH_TASK (task, study->sketch) {
         const Instr *instr = task->instr;
         if (access_is_global(instr))
             note_access(causes, task);

@@ -158,7 +158,7 @@ static Load set_prices(Ledger *ledger, unsigned warps) {
     unsigned loops = ledger->study->script->loops->len;
     g_autofree Demand *demands = g_new0(Demand, loops);
     demands[0] = warp_start;
-    FOR_EACH_TASK(task, ledger->study->sketch) {
+    FOR_EACH_TASK (task, ledger->study->sketch) {
         add_demand(&demands[task->loop], demand_of(ledger, task));
         add_demand(&demands[task->loop], spills_at(ledger, task));
     }
@@ -174,8 +174,8 @@ static Load set_prices(Ledger *ledger, unsigned warps) {
 
 static double spills_per_slot(const Study *study) {
     double slots = 1;
-    FOR_EACH_TASK(task, study->sketch)
-    slots += task->work.slots;
+    FOR_EACH_TASK (task, study->sketch)
+        slots += task->work.slots;
     return study->resources.spill_bytes / slots / SPILL_BYTES;
 }
 
@@ -193,8 +193,8 @@ Load ledger_charge(const Study *study, double cycles_per_byte, unsigned warps, C
     Load total = set_prices(&ledger, warps);
 
     g_autoptr(Causes) causes = causes_new(study);
-    FOR_EACH_TASK(task, study->sketch)
-    charge_task(&ledger, causes, task, costs);
+    FOR_EACH_TASK (task, study->sketch)
+        charge_task(&ledger, causes, task, costs);
     costs_add(costs, COST_WARP_START,
               share_of_pipes(&warp_start, prices) + warp_start.waits * prices->waits, NULL);
     if (!study_launch(study))

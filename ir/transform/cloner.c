@@ -266,7 +266,7 @@ void cloner_test_fork(Function *function, const Fork *fork, const Memory *memory
 }
 
 bool cloner_add_flag(Flags *flags, Analyses *analyses, const Region *region, Lifter *lifter,
-                     unsigned block, Operand predicate) {
+                     unsigned block, Operand predicate, bool taken_first) {
     unsigned f = 0;
     while (f < flags->count &&
            g_array_index(flags->guards[f]->predicates, Operand, 0).reg != predicate.reg)
@@ -276,7 +276,9 @@ bool cloner_add_flag(Flags *flags, Analyses *analyses, const Region *region, Lif
     bool is_new = f == flags->count;
     if (is_new)
         flags->guards[flags->count++] = guard_new(analyses, region, lifter);
-    Operand first = is_new ? predicate : g_array_index(flags->guards[f]->predicates, Operand, 0);
+    Operand first = !is_new       ? g_array_index(flags->guards[f]->predicates, Operand, 0)
+                    : taken_first ? operand_not(predicate)
+                                  : predicate;
     guard_add_known_branch(flags->guards[f], block, first.negated != predicate.negated, 0, first);
     return true;
 }

@@ -91,9 +91,10 @@ typedef struct {
 } Flags;
 
 // Adds a branch that is taken unless `predicate`, to the flag with the same register if there is
-// one. False if that would take more than MOST_FLAGS.
+// one. False if that would take more than MOST_FLAGS. Of a new flag's copies, those in which the
+// branch falls through come first, unless `taken_first`.
 bool cloner_add_flag(Flags *flags, Analyses *analyses, const Region *region, Lifter *lifter,
-                     unsigned block, Operand predicate);
+                     unsigned block, Operand predicate, bool taken_first);
 void cloner_free_flags(Flags *flags);
 // Prepares each of them.
 Reason cloner_prepare_flags(const Flags *flags, const Region *region);

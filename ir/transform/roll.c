@@ -154,7 +154,7 @@ static bool roll_operand(const Roller *roller, const Instr *const *members, unsi
                          Instr *made) {
     g_autofree Operand *column = g_new0(Operand, roller->series->count);
     bool is_guard = index == made->operand_count;
-    for (unsigned k = 0; k < roller->series->count; k++)
+    for (unsigned k = 0; k < roller->series->count && members[k]; k++)
         column[k] = is_guard ? members[k]->guard : members[k]->operands[index];
     Operand *rolled = is_guard ? &made->guard : &made->operands[index];
     if (column->written && column->kind == OPERAND_REGISTER)
@@ -189,16 +189,22 @@ static const Instr *roll_instr(const Roller *roller, const Instr *const *members
     return match->made;
 }
 
+// Moves on to each body's next anchor in the block; false if any has none.
+static bool find_anchors(const Roller *roller, unsigned block, const Instr **anchors) {
+    for (unsigned k = 0; k < roller->series->count; k++) {
+        anchors[k] = anchor_from(anchors[k] ? anchors[k]->next
+                                            : roller->steps[k].nodes[block]->block->first);
+        if (!anchors[k])
+            return false;
+    }
+    return anchors[0];
+}
+
 static bool roll_anchors(const Roller *roller, unsigned block) {
     const Instr *anchors[LONGEST_SERIES] = {0};
-    for (unsigned k = 0; k < roller->series->count; k++)
-        anchors[k] = anchor_from(roller->steps[k].nodes[block]->block->first);
-    while (anchors[0]) {
+    while (find_anchors(roller, block, anchors))
         if (!roll_instr(roller, anchors))
             return false;
-        for (unsigned k = 0; k < roller->series->count; k++)
-            anchors[k] = anchor_from(anchors[k]->next);
-    }
     return true;
 }
 
