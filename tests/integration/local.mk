@@ -29,7 +29,7 @@ INTEGRATION_TESTS = \
 TESTS += $(INTEGRATION_TESTS)
 EXTRA_DIST += $(INTEGRATION_TESTS) tests/integration/common.sh \
 	tests/integration/explain_advice.cu \
-	tests/integration/many_sums.cu tests/integration/old_version.ptx \
+	tests/integration/many_sums.cu tests/integration/constant_in_copies.ptx tests/integration/old_version.ptx \
 	tests/integration/plans.jq tests/integration/plans.txt tests/released
 
 update-plans: all

@@ -59,3 +59,8 @@ for mode in --verify-each --force; do
     differ out.ptx "$top/tests/integration/old_version.ptx"
     succeeds_silently ptxas -arch=sm_90 out.ptx -o out.cubin
 done
+
+exits 0 ptxopt --force --passes=clone-flags,if-convert --remarks \
+    "$top/tests/integration/constant_in_copies.ptx" -o out.ptx
+has err 'unknown-fusion'
+same out.ptx "$top/tests/integration/constant_in_copies.ptx"

@@ -67,6 +67,8 @@ static bool evaluate(Folder *folder, Op *op, const Knowledge *facts) {
         (op->form->flags & FLAG_APPROXIMATE) && last->is_known && !op_is_called(op, "tanh");
     if (op_is_called(op, "selp"))
         all_known |= either(facts[op->in[0].row], facts[op->in[1].row]).is_known;
+    // ptxas 13 computes sums and products of constants, but no fma.
+    all_known &= !op_is_called(op, "fma");
     const Semantics *semantics = op->form->semantics;
     if (!all_known && !(semantics->determined && (semantics->determined(scratch, op) & 1)))
         return false;
