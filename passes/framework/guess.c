@@ -57,6 +57,14 @@ static GArray *find_vectors(const Function *kernel) {
     return vectors;
 }
 
+// A warp that reads one address is served in one step, so there a vector saves next to nothing.
+static void keep_scattered(GArray *vectors, Analyses *analyses) {
+    analyses_values(analyses);
+    for (unsigned i = vectors->len; i--;)
+        if (!value_depends_on_lane(ir_address(g_array_index(vectors, Vector, i).first)))
+            g_array_remove_index(vectors, i);
+}
+
 static unsigned count_saved(const GArray *vectors) {
     unsigned saved = 0;
     for (unsigned i = 0; i < vectors->len; i++)
@@ -107,6 +115,7 @@ Plan *guess_plan(const Function *kernel) {
         return NULL;
     cleanup(&analyses);
     g_autoptr(GArray) vectors = find_vectors(copy);
+    keep_scattered(vectors, &analyses);
     LaunchVersion version = alignment_of(vectors, &analyses);
     keep_aligned(vectors, &analyses, &version);
     if (count_saved(vectors) < LEAST_SAVED_LOADS)

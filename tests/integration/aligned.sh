@@ -18,6 +18,12 @@ for option in --disable=specialize-launch --no-ptxas; do
     lacks sass 'LDG.E.128'
 done
 
+# All lanes of a warp read the same record.
+sed -i.kept 's/records\[i \*/records[blockIdx.x */' records.cu
+build
+lacks err 'specialize-launch'
+mv records.cu.kept records.cu
+
 # Records of 65 words are not aligned, wherever they begin.
 sed -i 's/kWords = 64/kWords = 65/' records.cu
 build
