@@ -145,6 +145,20 @@ TEST(a_first_trip_that_ptxas_folds_is_seen) {
     assert_false(folds_in_part("%b"));
 }
 
+TEST(the_fence_lets_ptxas_see_that_a_sum_is_not_tiny) {
+    static const char *const makers[] = {"ex2.approx.f32", "abs.f32", "cvt.sat.f32.f32"};
+    for (unsigned i = 0; i < G_N_ELEMENTS(makers); i++) {
+        g_autofree char *code = g_strconcat(
+            makers[i], " %t, %a; add.f32 %t, %t, 0f3F800000; lg2.approx.f32 %y, %t;", NULL);
+        g_autoptr(Module) module = module_of(code, "b32", 75);
+        const Function *kernel = ir_find_function(module, "k");
+        g_autoptr(Function) fenced = optimise_fenced(kernel);
+        g_autoptr(Assay) before = assay_of(kernel, 90);
+        g_autoptr(Assay) after = assay_of(fenced, 90);
+        assert_true(g_bytes_equal(before->code, after->code));
+    }
+}
+
 TEST(other_kernels_keep_their_bodies_only_where_those_may_matter) {
     g_autoptr(Module) module =
         parse_valid("five.ptx", ".version 8.0\n.target sm_90\n.address_size 64\n.file 1 \"a.cu\"\n"
@@ -209,6 +223,7 @@ int main(void) {
     gpus = ptxas_known_gpus(ptxas, NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_first_trip_that_ptxas_folds_is_seen),
+        cmocka_unit_test(the_fence_lets_ptxas_see_that_a_sum_is_not_tiny),
         cmocka_unit_test(other_kernels_keep_their_bodies_only_where_those_may_matter),
         cmocka_unit_test(the_fallback_does_not_hide_what_a_version_folds),
         cmocka_unit_test(with_no_ptxas_to_ask_nothing_is_rewritten)};

@@ -1,6 +1,9 @@
 #include "ir/fusion/fence.h"
 
+#include <math.h>
+
 #include "ir/analysis/analyses.h"
+#include "ir/analysis/floats.h"
 #include "ir/analysis/liveness.h"
 #include "ir/fusion/latitude.h"
 #include "ir/fusion/pins.h"
@@ -128,18 +131,46 @@ static Fence hide_constants(Function *function, const Foldable *foldable, const 
     return fence;
 }
 
-static void pin(Function *function, const Webs *webs) {
+static bool has_known_sign(const Operand *operand) {
+    const Operand *source = value_source(operand);
+    const Instr *maker = source->kind == OPERAND_REGISTER ? source->value->instr : NULL;
+    return maker && !ir_is_guarded(maker) &&
+           (maker->opcode == OP_EX2 || maker->opcode == OP_ABS ||
+            (maker->opcode == OP_CVT && (maker->mnemonic->modifiers & MOD_SAT)));
+}
+
+// ptxas knows that 1 + exp(x) is not tiny, and spares what takes it the scaling of denormals, but
+// only while the sum is loose. No copy brings a product to it.
+static bool is_offset(const Instr *sum) {
+    if (sum->mnemonic->type != TYPE_F32 || sum->operand_count != 3)
+        return false;
+    const Operand *left = &sum->operands[1], *right = &sum->operands[2];
+    return (has_known_sign(left) && !isnan(float_constant(right))) ||
+           (has_known_sign(right) && !isnan(float_constant(left)));
+}
+
+// This holds off the products that cannot be pinned themselves. Says whether it left any sum loose.
+static bool pin_sums(Function *function, const Webs *webs, bool will_be_vetted) {
+    bool spares_any = false;
+    FOR_EACH_IN (Instr, instr, webs->code) {
+        if (!instr->block || instr->effects || latitude_of(instr) != LATITUDE_SUM ||
+            ir_is_fragile(instr) || instr->mnemonic->type == TYPE_F32X2)
+            continue;
+        if (will_be_vetted && is_offset(instr))
+            spares_any = true;
+        else
+            pins_round(function, instr);
+    }
+    return spares_any;
+}
+
+static void pin_products(Function *function, const Webs *webs) {
     FOR_EACH_WEB (web, webs) {
         if (web->fate == FATE_FUSED)
             pins_fuse(function, web);
         if (web->product->opcode == OP_MUL && !stays_loose(web))
             pins_round(function, web->product);
     }
-    // This holds off the products that cannot be pinned themselves.
-    FOR_EACH_IN (Instr, instr, webs->code)
-        if (instr->block && !instr->effects && latitude_of(instr) == LATITUDE_SUM &&
-            !ir_is_fragile(instr) && instr->mnemonic->type != TYPE_F32X2)
-            pins_round(function, instr);
 }
 
 Fence fence_raise(Analyses *analyses, bool will_be_vetted) {
@@ -153,7 +184,8 @@ Fence fence_raise(Analyses *analyses, bool will_be_vetted) {
     mark_fragile(function, &webs);
     Fence fence = hide_constants(function, foldable, &webs, will_be_vetted);
     fence.is_uncheckable = is_uncheckable;
-    pin(function, &webs);
+    pin_products(function, &webs);
+    fence.rests_on_model |= pin_sums(function, &webs, will_be_vetted);
     analyses_drop(analyses);
     return fence;
 }
