@@ -44,19 +44,28 @@ static Operand outside(Slice *slice, Operand address, Space space) {
     return operand_not(slice_result(slice, TYPE_PRED, test, OPERANDS(whole)));
 }
 
+// Shared or local, if one access is generic and the other names that space; otherwise generic.
+static Space window_between(const Instr *load, const Instr *writer) {
+    Space read = load->mnemonic->space, written = writer->mnemonic->space;
+    Space named = read == SPACE_GENERIC ? written : written == SPACE_GENERIC ? read : SPACE_GENERIC;
+    return named == SPACE_SHARED || named == SPACE_LOCAL ? named : SPACE_GENERIC;
+}
+
+// One thread's addresses say nothing of what it gets from other lanes through shared memory.
+bool apart_is_testable(const Instr *load, const Instr *writer) {
+    Space read = load->mnemonic->space;
+    return access_bytes(load) && access_bytes(writer) &&
+           !((load->effects | writer->effects) & EFFECT_WARP) &&
+           (window_between(load, writer) != SPACE_GENERIC ||
+            (read == writer->mnemonic->space && read != SPACE_SHARED));
+}
+
 Operand apart_accesses(Slice *slice, const Instr *load, Operand from, const Instr *writer,
                        Operand to) {
-    Space read = load->mnemonic->space, written = writer->mnemonic->space;
-    if (!access_bytes(load) || !access_bytes(writer) ||
-        ((load->effects | writer->effects) & EFFECT_WARP))
-        return unknown;
-    Space named = read == SPACE_GENERIC ? written : read;
-    if ((read == SPACE_GENERIC || written == SPACE_GENERIC) &&
-        (named == SPACE_SHARED || named == SPACE_LOCAL))
-        return outside(slice, read == SPACE_GENERIC ? from : to, named);
-    // One thread's addresses say nothing of what it gets from other lanes through shared memory.
-    if (read != written || read == SPACE_SHARED || from.kind == OPERAND_NONE ||
-        to.kind == OPERAND_NONE)
+    Space window = window_between(load, writer);
+    if (window != SPACE_GENERIC)
+        return outside(slice, load->mnemonic->space == SPACE_GENERIC ? from : to, window);
+    if (from.kind == OPERAND_NONE || to.kind == OPERAND_NONE)
         return unknown;
     return apart_addresses(slice, from, access_bytes(load), to, access_bytes(writer));
 }

@@ -6,6 +6,8 @@
 
 // For two [addresses] in one state space.
 Operand apart_addresses(Slice *slice, Operand a, int64_t a_bytes, Operand b, int64_t b_bytes);
+// Whether their kinds allow apart_accesses.
+bool apart_is_testable(const Instr *load, const Instr *writer);
 // `from` and `to` are their addresses as the slice has them; OPERAND_NONE where it does not.
 Operand apart_accesses(Slice *slice, const Instr *load, Operand from, const Instr *writer,
                        Operand to);

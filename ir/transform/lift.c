@@ -283,6 +283,8 @@ static Operand lift_address(Lifter *lifter, const Instr *access) {
 // Narrows `*safe` to where the two accesses do not overlap.
 static Reason require_disjoint(Lifter *lifter, const Instr *writer, const Instr *load,
                                Operand *safe) {
+    if (!apart_is_testable(load, writer))
+        return REASON_MAY_ALIAS;
     Operand from = lift_address(lifter, load), to = lift_address(lifter, writer);
     Operand apart = apart_accesses(lifter->slice, load, from, writer, to);
     if (apart.kind == OPERAND_NONE || (apart.kind == OPERAND_INTEGER && !apart.number))
