@@ -50,9 +50,8 @@ static unsigned gather_flags(PassContext *context, const Chain *chain, unsigned 
         *stopped = lift_operand(job->lifter, &branch_of(node)->guard, 0, &early);
         if (*stopped)
             break;
-        // The fall-through side is usually the guarded work; let "true" mean that.
         cloner_add_flag(job->flags, &context->analyses, &job->region, job->lifter, index,
-                        operand_not(early), false);
+                        operand_not(early), pass_cue(context, branch_of(node))->enters_taken);
     }
     return step;
 }

@@ -40,6 +40,7 @@ static void keep_flags(Flags *flags, int most) {
         guard_free(flags->guards[--flags->count]);
 }
 
+// The copies that do the work come first, whatever a branch's sense.
 static Job find_flags(PassContext *context, const Region *region, Lifter *lifter) {
     Job job = {*region, lifter, .flags = pass_flags(context)};
     for (unsigned i = 0; i < region->count; i++) {
@@ -47,7 +48,6 @@ static Job find_flags(PassContext *context, const Region *region, Lifter *lifter
         if (!branch)
             continue;
         Operand early = branch->guard;
-        // The copies that do the work come first, whatever the branch's sense.
         if (lifter ? is_invariant(analyses_invariance(&context->analyses), &branch->guard,
                                   region->loop) &&
                          !lift_operand(lifter, &branch->guard, 0, &early)

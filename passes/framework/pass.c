@@ -47,7 +47,7 @@ Candidate pass_candidate(const PassContext *context, const Instr *site, int firs
         memcpy(candidate.arguments, step->arguments, sizeof step->arguments);
     else if (context->advice)
         advice_adjust(advice_at(context, site), context->pass, candidate.arguments);
-    Offer offer = {site->ordinal, site->version, .own = {first, second}};
+    SiteCopy offer = {site->ordinal, site->version, .own = {first, second}};
     memcpy(offer.given, candidate.arguments, sizeof offer.given);
     g_array_append_val(context->offers, offer);
     return candidate;
@@ -158,7 +158,7 @@ bool pass_decide(PassContext *context, const Candidate *candidate, const char *f
 }
 
 void pass_schedule(PassContext *context, Rewriter rewrite, const void *job, size_t bytes) {
-    Job scheduled = {rewrite, arena_copy(&context->arena, job, bytes)};
+    Scheduled scheduled = {rewrite, arena_copy(&context->arena, job, bytes)};
     g_array_append_val(context->jobs, scheduled);
 }
 

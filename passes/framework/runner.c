@@ -13,8 +13,8 @@ static void decide_sites(PassContext *context) {
     context->planned = plan_index_steps(context->plan, context->pass);
     context->decided = g_hash_table_new(NULL, NULL);
     context->claimed = g_hash_table_new(NULL, NULL);
-    context->offers = g_array_new(FALSE, FALSE, sizeof(Offer));
-    context->jobs = g_array_new(FALSE, FALSE, sizeof(Job));
+    context->offers = g_array_new(FALSE, FALSE, sizeof(SiteCopy));
+    context->jobs = g_array_new(FALSE, FALSE, sizeof(Scheduled));
     context->owned = g_ptr_array_new();
     memset(context->memories, 0, sizeof context->memories);
     arena_init(&context->arena);
@@ -39,7 +39,7 @@ static void drop_decisions(PassContext *context) {
 static bool would_replay(const PassContext *context) {
     g_autoptr(GHashTable) applied = plan_index_steps(context->outcome->plan, context->pass);
     for (unsigned i = 0; i < context->offers->len; i++) {
-        const Offer *offer = &g_array_index(context->offers, Offer, i);
+        const SiteCopy *offer = &g_array_index(context->offers, SiteCopy, i);
         const Step *step = plan_find_step(applied, offer->version, offer->site);
         const int *replayed = step && !step->skip ? step->arguments : offer->own;
         if (memcmp(replayed, offer->given, sizeof offer->given) != 0)
@@ -99,7 +99,7 @@ static bool run(PassContext *context, const Pass *pass) {
     if (!changes)
         context->growth_left = growth;
     for (unsigned i = 0; i < context->jobs->len; i++) {
-        Job job = g_array_index(context->jobs, Job, i);
+        Scheduled job = g_array_index(context->jobs, Scheduled, i);
         job.rewrite(context->function, job.data);
     }
     drop_decisions(context);

@@ -8,7 +8,7 @@
 typedef struct {
     Rewriter rewrite;
     void *data;
-} Job;
+} Scheduled;
 
 typedef struct {
     void *data;
@@ -20,7 +20,7 @@ typedef struct {
     uint32_t site;
     unsigned version;
     int own[MAX_PARAMETERS], given[MAX_PARAMETERS];
-} Offer;
+} SiteCopy;
 
 // Runs the pass of that index and cleans up after it, unless there is a fault already. Says whether
 // it changed the function.
