@@ -41,6 +41,27 @@ static void is_what_its_name_says(void **state) {
     assert_int_equal(occupancy_shows(test->kernel, true, false), for_blocks || sums || has_floats);
 }
 
+static bool pointer_call_shows(const char *callee, bool is_whole_program) {
+    g_autofree char *text =
+        g_strconcat(".version 8.0\n.target sm_90\n.address_size 64\n.global .u32 flag;\n"
+                    ".func f() { .reg .b32 %r; ",
+                    callee,
+                    " ret; }\n.entry k(.param .u64 p) { .reg .b64 %f; ld.param.u64 %f, [p];\n"
+                    "{ form: .callprototype _ (); call %f, (), form; } ret; }\n",
+                    NULL);
+    g_autoptr(Module) module = parse_valid("pointer.ptx", text);
+    g_autoptr(Plan) plan = plan_new(ELSEWHERE_NOTHING);
+    OptimiseOptions options = {.passes = ALL_PASSES, .is_whole_program = is_whole_program};
+    g_autoptr(Outcome) outcome = optimise_function(ir_find_function(module, "k"), plan, &options);
+    return outcome->occupancy_shows;
+}
+
+TEST(a_pointer_leads_to_the_functions_of_its_program) {
+    assert_false(pointer_call_shows("ld.global.u32 %r, [flag];", true));
+    assert_true(pointer_call_shows("ld.volatile.global.u32 %r, [flag];", true));
+    assert_true(pointer_call_shows("ld.global.u32 %r, [flag];", false));
+}
+
 int main(void) {
     g_autoptr(Module) module = compile_cuda("tests/exposure.cu");
     if (!module) {
@@ -51,5 +72,8 @@ int main(void) {
     FOR_EACH_IN (Function, function, module->functions)
         if (function->is_kernel)
             g_array_append_vals(cases, &(Case){function->name, function}, 1);
-    return run_table("exposure", is_what_its_name_says, cases->data, cases->len, sizeof(Case)) != 0;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_pointer_leads_to_the_functions_of_its_program)};
+    return run_table("exposure", is_what_its_name_says, cases->data, cases->len, sizeof(Case)) ||
+           cmocka_run_group_tests(tests, NULL, NULL);
 }

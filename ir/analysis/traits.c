@@ -6,8 +6,11 @@
 
 enum {
     TRAITS_OF_GLOBAL_POLL = TRAIT_POLLS | TRAIT_POLLS_GLOBAL,
-    ALL_TRAITS = 2 * TRAIT_IS_LINKED - 1
+    ALL_TRAITS = 2 * TRAIT_IS_ANONYMOUS - 1
 };
+
+// The key under which the traits of all device functions are kept together.
+static const char any_function[] = "";
 
 static bool starts_with_any(const char *text, const char *const *stems) {
     while (*stems && !g_str_has_prefix(text, *stems))
@@ -148,6 +151,10 @@ static GHashTable *summarise_callees(const Module *module) {
         for (unsigned i = 0; its_callers && i < its_callers->len; i++)
             add_traits(known, grown, its_callers->pdata[i], traits_named(known, name));
     }
+    unsigned of_any = TRAIT_IS_ANONYMOUS | TRAIT_POLLS | TRAIT_MINDS_CALLER | TRAIT_IS_LINKED;
+    FOR_EACH_IN (Function, function, module->functions)
+        of_any |= function->is_kernel ? 0 : traits_named(known, function->name);
+    g_hash_table_insert(known, (char *)any_function, GUINT_TO_POINTER(of_any));
     return known;
 }
 
@@ -158,8 +165,10 @@ static GHashTable *known_callees(Module *module) {
 }
 
 unsigned traits_of_instr(Module *module, const Instr *instr) {
-    return instr->opcode == OP_CALL ? traits_named(known_callees(module), callee_name(instr))
-                                    : own_traits(instr);
+    if (instr->opcode != OP_CALL)
+        return own_traits(instr);
+    const char *name = callee_name(instr);
+    return traits_named(known_callees(module), name ? name : any_function);
 }
 
 bool traits_is_plain_call(Module *module, const Instr *instr) {

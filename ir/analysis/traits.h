@@ -13,6 +13,9 @@ typedef enum {
     // Only of callees.
     TRAIT_MINDS_CALLER = 1 << 5, // it could behave otherwise if a call of it were copied
     TRAIT_IS_LINKED = 1 << 6,    // other files may supply it or call it
+    // It is called through a pointer. Its other traits are those of the file's own functions, which
+    // is too few unless the file is the whole program.
+    TRAIT_IS_ANONYMOUS = 1 << 7,
 } Trait;
 
 unsigned traits_of_instr(Module *module, const Instr *instr);

@@ -64,7 +64,9 @@ static Reason check_function(const Function *function, Census census) {
 // other must all be resident.
 static bool occupancy_shows(PassContext *context) {
     Analyses *analyses = &context->analyses;
-    if (analyses_waits(analyses)->for_blocks)
+    bool may_leave_file = context->census.calls && !context->options->is_whole_program &&
+                          (traits_of_function(context->function) & TRAIT_IS_ANONYMOUS);
+    if (may_leave_file || analyses_waits(analyses)->for_blocks)
         return true;
     if (context->plan->occupancy_is_free)
         return false;
