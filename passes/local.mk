@@ -47,6 +47,7 @@ librewriter_la_SOURCES += \
 	passes/registers.c \
 	passes/replay_hits.c \
 	passes/selp_to_guard.c \
+	passes/skip_calls.c \
 	passes/skip_rare.c \
 	passes/specialize.c \
 	passes/specialize_launch.c \

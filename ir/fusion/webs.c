@@ -146,9 +146,15 @@ static bool may_pass_through(const Layout *layout, const Instr *instr) {
     return instr->opcode == OP_SELP || type_is_integer(mnemonic->type);
 }
 
+// All registers of a call count as written, its target and arguments too.
+static bool is_result(const Instr *instr, const Operand *written) {
+    return instr->opcode != OP_CALL || (written->slot == 0 && written->form != FORM_PLAIN);
+}
+
 static void flow_into_results(GArray *flows, const Instr *instr, Flow flow) {
     FOR_EACH_WRITE (result, instr)
-        add_flow(flows, (Flow){result->value, flow.negated, flow.direct});
+        if (is_result(instr, result))
+            add_flow(flows, (Flow){result->value, flow.negated, flow.direct});
 }
 
 static void visit_use(const Layout *layout, Web *web, const Use *use, Flow flow, GArray *flows,
