@@ -15,13 +15,12 @@ typedef struct {
     unsigned counts[ARITHMETIC_COUNT];
 } FloatSite;
 
-struct AssayRun {
-    PtxasRun *ptxas;
+typedef struct {
     unsigned sm;
     Listing listing;
     GPtrArray *names;    // of the kernels, and then NULL
     GHashTable *by_name; // Assay
-};
+} AssayRun;
 
 void assay_free(Assay *assay) {
     if (!assay)
@@ -32,16 +31,7 @@ void assay_free(Assay *assay) {
     g_free(assay);
 }
 
-AssayRun *assay_start(const Ptxas *ptxas, const char *arch, const GPtrArray *versions) {
-    AssayRun *run = g_new(AssayRun, 1);
-    *run = (AssayRun){.sm = gpus_number(arch),
-                      .listing = listing_new(versions),
-                      .names = g_ptr_array_new(),
-                      .by_name = g_hash_table_new(g_str_hash, g_str_equal)};
-    FOR_EACH_IN (Function, version, versions)
-        g_ptr_array_add(run->names, (char *)version->name);
-    g_ptr_array_add(run->names, NULL);
-
+static Assembly *assemble(const Ptxas *ptxas, const char *arch, AssayRun *run, GError **error) {
     // Line information changes no machine code.
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     if (ptxas->options)
@@ -52,9 +42,9 @@ AssayRun *assay_start(const Ptxas *ptxas, const char *arch, const GPtrArray *ver
     with_lines.arch = (char *)arch;
     with_lines.options = options;
     g_autoptr(GString) text = g_steal_pointer(&run->listing.text);
-    run->ptxas = ptxas_start(&with_lines, arch, text->str, text->len,
-                             (const char *const *)run->names->pdata);
-    return run;
+    PtxasRun *started = ptxas_start(&with_lines, arch, text->str, text->len,
+                                    (const char *const *)run->names->pdata);
+    return ptxas_finish(started, error);
 }
 
 static FloatSite *site_of(Assay *assay, const ListedLine *line) {
@@ -115,13 +105,17 @@ static GPtrArray *read_assays(AssayRun *run, const Assembly *assembly, GError **
     return NULL;
 }
 
-GPtrArray *assay_finish(AssayRun *run, GError **error) {
-    g_autoptr(Assembly) assembly = ptxas_finish(run->ptxas, error);
-    GPtrArray *assays = assembly ? read_assays(run, assembly, error) : NULL;
-    listing_clear(&run->listing);
-    g_ptr_array_unref(run->names);
-    g_hash_table_unref(run->by_name);
-    g_free(run);
+GPtrArray *assay_kernels(const Ptxas *ptxas, const char *arch, const GPtrArray *versions,
+                         GError **error) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH_IN (Function, version, versions)
+        g_ptr_array_add(names, (char *)version->name);
+    g_ptr_array_add(names, NULL);
+    AssayRun run = {gpus_number(arch), listing_new(versions), names, by_name};
+    g_autoptr(Assembly) assembly = assemble(ptxas, arch, &run, error);
+    GPtrArray *assays = assembly ? read_assays(&run, assembly, error) : NULL;
+    listing_clear(&run.listing);
     return assays;
 }
 

@@ -15,11 +15,9 @@ typedef struct {
 void assay_free(Assay *assay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Assay, assay_free)
 
-typedef struct AssayRun AssayRun;
-// `versions` is as for listing_new, and need not outlive the call. Runs overlap.
-AssayRun *assay_start(const Ptxas *ptxas, const char *arch, const GPtrArray *versions);
-// Waits and frees the run. Gives an Assay for each version, in an array that frees them.
-GPtrArray *assay_finish(AssayRun *run, GError **error);
+// `versions` is as for listing_new. Gives an Assay for each, in an array that frees them.
+GPtrArray *assay_kernels(const Ptxas *ptxas, const char *arch, const GPtrArray *versions,
+                         GError **error);
 
 // Whether every copy of each float instruction is fused or folded as the original's is.
 bool assay_keeps_floats(const Assay *original, const Assay *rewrite);

@@ -10,7 +10,9 @@ librewriter_la_SOURCES += \
 	engine/listing.c engine/listing.h \
 	engine/messages.c engine/messages.h \
 	engine/names.c engine/names.h \
+	engine/orders.c engine/orders.h \
 	engine/originals.c engine/originals.h \
+	engine/parallel.c engine/parallel.h \
 	engine/rewrite.c engine/rewrite.h \
 	engine/settings.c engine/settings.h \
 	engine/vet.c engine/vet.h

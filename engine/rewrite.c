@@ -4,6 +4,7 @@
 #include "engine/rewrite.h"
 
 #include "engine/gpus.h"
+#include "engine/parallel.h"
 #include "ir/print.h"
 #include "passes/framework/guess.h"
 
@@ -18,6 +19,8 @@ typedef struct {
     FunctionReport report;
     Examination examination;
     bool settled;
+    GPtrArray *warnings;
+    gint64 microseconds[MAX_PASSES];
 } Work;
 
 typedef struct {
@@ -34,9 +37,26 @@ typedef struct {
          w && w < (Work *)(run)->work->data + (run)->work->len; w++)
 // NOLINTEND(bugprone-macro-parentheses)
 
-static void warn(Run *run, const Work *work, const char *problem) {
+typedef void (*Action)(const Run *run, Work *work);
+
+typedef struct {
+    const Run *run;
+    Action action;
+} Round;
+
+static void act(unsigned index, void *data) {
+    const Round *round = data;
+    round->action(round->run, &g_array_index(round->run->work, Work, index));
+}
+
+// Side by side, so the action may change nothing but its own Work.
+static void for_all_work(const Run *run, Action action) {
+    parallel_for(run->work->len, act, &(Round){run, action});
+}
+
+static void warn(const Run *run, const Work *work, const char *problem) {
     g_ptr_array_add(
-        run->rewrite->warnings,
+        work->warnings,
         g_strdup_printf("%s: warning: %s is left as it was, because its rewrite was rejected (%s); "
                         "please report this to the ptxopt project, with the file",
                         run->module->path, work->function->name, problem));
@@ -52,10 +72,11 @@ static void settle(Work *work) {
 }
 
 // Returns how many rewrites --bisect still allows afterwards.
-static long optimise(Run *run, Work *work) {
+static long optimise(const Run *run, Work *work) {
     long left = work->rewrites_left;
     OptimiseOptions options = work->options;
     options.rewrites_left = left < 0 ? NULL : &left;
+    options.microseconds = work->microseconds;
     outcome_free(work->report.outcome);
     work->report.outcome = optimise_function(work->function, plan_of(work), &options);
     if (work->report.outcome->fault)
@@ -67,7 +88,6 @@ static long optimise(Run *run, Work *work) {
 
 static void add_work(Run *run, const Plan *default_plan) {
     const RewriteOptions *options = run->options;
-    long left = options->bisect;
     FOR_EACH_IN (Function, function, run->module->functions) {
         if (options->wanted && !options->wanted(function, options->data))
             continue;
@@ -87,15 +107,32 @@ static void add_work(Run *run, const Plan *default_plan) {
                         .branches = profile ? profile->branches : NULL,
                         .estimates = options->no_ptxas ? NULL : estimates_new(),
                         .is_whole_program = ptxas_sees_whole_program(options->ptxas),
-                        .build_limits_registers = ptxas_limits_registers(options->ptxas),
-                        .microseconds = run->rewrite->microseconds},
-            .rewrites_left = left,
+                        .build_limits_registers = ptxas_limits_registers(options->ptxas)},
+            .rewrites_left = options->bisect,
+            .warnings = g_ptr_array_new_with_free_func(g_free),
         };
-        if (work.plan->elsewhere == ELSEWHERE_IF_IT_PAYS && !options->no_ptxas &&
-            (options->passes & pass_set_named("specialize-launch")))
-            work.guess = guess_plan(function);
-        left = optimise(run, &work);
         g_array_append_val(run->work, work);
+    }
+}
+
+static void guess(const Run *run, Work *work) {
+    if (work->plan->elsewhere == ELSEWHERE_IF_IT_PAYS && !run->options->no_ptxas &&
+        (run->options->passes & pass_set_named("specialize-launch")))
+        work->guess = guess_plan(work->function);
+}
+
+static void begin(const Run *run, Work *work) {
+    guess(run, work);
+    optimise(run, work);
+}
+
+// --bisect counts through the functions in order.
+static void begin_in_order(const Run *run) {
+    long left = run->options->bisect;
+    FOR_EACH_WORK (work, run) {
+        guess(run, work);
+        work->rewrites_left = left;
+        left = optimise(run, work);
     }
 }
 
@@ -137,20 +174,15 @@ static bool is_to_be_measured(const Run *run, const Work *work) {
     return !work->settled || (run->options->report_all && work->function->is_kernel);
 }
 
-static bool measure_originals(Run *run, const GPtrArray *kernels, GError **error) {
-    if (!vetter_measure(run->vetter, kernels, error))
-        return false;
-    FOR_EACH_WORK (work, run) {
-        if (!is_to_be_measured(run, work))
-            continue;
-        work->report.before = vetter_original(run->vetter, work->function)->resources;
-        work->report.after = work->report.before;
-        work->options.base_registers = work->report.before.registers;
-        learn_registers(run, work);
-        if (!work->settled && work->report.outcome->uses_base_registers)
-            optimise(run, work);
-    }
-    return true;
+static void learn_from_original(const Run *run, Work *work) {
+    if (!is_to_be_measured(run, work))
+        return;
+    work->report.before = vetter_original(run->vetter, work->function)->resources;
+    work->report.after = work->report.before;
+    work->options.base_registers = work->report.before.registers;
+    learn_registers(run, work);
+    if (!work->settled && work->report.outcome->uses_base_registers)
+        optimise(run, work);
 }
 
 // False unless the plan has steps that take no registers, and may have others.
@@ -194,7 +226,7 @@ static GString *text_of_rewrite(const Work *work) {
 }
 
 // Says whether the new options have led to the same code.
-static bool optimise_in_vain(Run *run, Work *work) {
+static bool optimise_in_vain(const Run *run, Work *work) {
     g_autoptr(GString) rejected = text_of_rewrite(work);
     optimise(run, work);
     g_autoptr(GString) text = work->settled ? NULL : text_of_rewrite(work);
@@ -203,7 +235,7 @@ static bool optimise_in_vain(Run *run, Work *work) {
 
 // A rewrite that breaks a launch is tried under a register cap. Says whether the verdict holds for
 // the next attempt too, so that ptxas need not be asked.
-static bool act_on_verdict(Run *run, Work *work) {
+static bool act_on_verdict(const Run *run, Work *work) {
     const Examination *examination = &work->examination;
     Reason reason = examination->reason;
     bool breaks_launch = reason == REASON_NARROWS_LAUNCH || reason == REASON_VISIBLE_OCCUPANCY;
@@ -249,24 +281,35 @@ static bool examine(Run *run, bool on_later_gpus) {
     return batch->len;
 }
 
+static bool has_broken_ptxas(const Work *work) {
+    return g_error_matches(work->examination.error, PTXAS_ERROR, PTXAS_ERROR_BROKEN);
+}
+
+static void heed_verdict(const Run *run, Work *work) {
+    if (work->settled || has_broken_ptxas(work))
+        return;
+    while (act_on_verdict(run, work))
+        continue;
+    examination_clear(&work->examination);
+}
+
+static void heed_objection(const Run *run, Work *work) {
+    if (!has_passed_first_gpu(work))
+        heed_verdict(run, work);
+}
+
 // False if all is settled, or ptxas has stopped working.
 static bool vet_round(Run *run, GError **error) {
     bool is_last_word = !examine(run, false);
     if (is_last_word && !examine(run, true))
         return false;
-    FOR_EACH_WORK (work, run) {
-        if (work->settled || (has_passed_first_gpu(work) && !is_last_word))
-            continue;
-        if (g_error_matches(work->examination.error, PTXAS_ERROR, PTXAS_ERROR_BROKEN)) {
-            g_clear_error(error);
+    for_all_work(run, is_last_word ? heed_verdict : heed_objection);
+    FOR_EACH_WORK (work, run)
+        if (has_broken_ptxas(work)) {
             g_propagate_error(error, g_steal_pointer(&work->examination.error));
-        } else {
-            while (act_on_verdict(run, work))
-                continue;
+            return false;
         }
-        examination_clear(&work->examination);
-    }
-    return !*error;
+    return true;
 }
 
 static void vet(Run *run) {
@@ -287,7 +330,9 @@ static void vet(Run *run) {
         options->vetter ? NULL : vetter_new(run->module, options->ptxas, !options->no_jit, &error);
     run->vetter = own ? own : options->vetter;
     if (run->vetter) {
-        bool works = measure_originals(run, kernels, &error);
+        bool works = vetter_measure(run->vetter, kernels, &error);
+        if (works)
+            for_all_work(run, learn_from_original);
         while (works)
             works = vet_round(run, &error);
         run->rewrite->sm = gpus_number(vetter_first_gpu(run->vetter));
@@ -305,7 +350,6 @@ static void trace(Run *run, const Work *work) {
     options.rewrites_left = left < 0 ? NULL : &left;
     options.print_after = run->options->print_after;
     options.trace = run->rewrite->trace;
-    options.microseconds = NULL;
     outcome_free(optimise_function(work->function, plan_of(work), &options));
 }
 
@@ -326,12 +370,24 @@ static Rewrite *rewrite_new(const Module *module) {
     return rewrite;
 }
 
+static void hand_in(Rewrite *rewrite, Work *work) {
+    g_array_append_val(rewrite->functions, work->report);
+    g_ptr_array_extend_and_steal(rewrite->warnings, work->warnings);
+    for (unsigned i = 0; i < pass_count(); i++)
+        rewrite->microseconds[i] += work->microseconds[i];
+    plan_free(work->guess);
+}
+
 Rewrite *rewrite_module(const Module *module, const RewriteOptions *options) {
     g_autoptr(GArray) work_list = g_array_new(FALSE, FALSE, sizeof(Work));
     g_autoptr(Plan) default_plan =
         plan_new(options->force ? ELSEWHERE_FORCE : ELSEWHERE_IF_IT_PAYS);
     Run run = {module, options, rewrite_new(module), work_list, NULL};
     add_work(&run, default_plan);
+    if (options->bisect < 0)
+        for_all_work(&run, begin);
+    else
+        begin_in_order(&run);
     if (!options->no_ptxas)
         vet(&run);
 
@@ -341,8 +397,7 @@ Rewrite *rewrite_module(const Module *module, const RewriteOptions *options) {
             trace(&run, work);
         if (work->report.outcome->rewritten)
             g_ptr_array_add(replacements, work->report.outcome->rewritten);
-        g_array_append_val(run.rewrite->functions, work->report);
-        plan_free(work->guess);
+        hand_in(run.rewrite, work);
     }
     (options->reprint ? ir_reprint_module : ir_print_module)(run.rewrite->text, module,
                                                              replacements);

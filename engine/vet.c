@@ -1,8 +1,7 @@
 #include "engine/vet.h"
 
 #include "engine/gpus.h"
-
-enum { MOST_RUNS_AT_ONCE = 8 };
+#include "engine/orders.h"
 
 typedef struct {
     char *arch;
@@ -17,19 +16,6 @@ struct Vetter {
     GPtrArray *gpus;
     unsigned runs;
 };
-
-// One run of ptxas.
-typedef struct {
-    Gpu *gpu;
-    GPtrArray *keys, *versions; // what each version's Assay is filed under, in `answers`
-    GHashTable *answers;
-    AssayRun *run;
-    GError *error;
-} Order;
-
-static GHashTable *assay_table_new(void) {
-    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)assay_free);
-}
 
 static void gpu_free(void *data) {
     Gpu *gpu = data;
@@ -87,61 +73,34 @@ unsigned vetter_most_registers(const Vetter *vetter, const Function *kernel, boo
 
 // Orders
 
-static void order_free(void *data) {
-    Order *order = data;
-    g_ptr_array_unref(order->keys);
-    g_ptr_array_unref(order->versions);
-    g_hash_table_unref(order->answers);
-    g_clear_error(&order->error);
-    g_free(order);
+static Gpu *gpu_of(const Vetter *vetter, const AssayOrder *order) {
+    Gpu **gpu = (Gpu **)vetter->gpus->pdata;
+    while ((*gpu)->arch != order->arch)
+        gpu++;
+    return *gpu;
 }
 
-static Order *add_order(GPtrArray *orders, Gpu *gpu, GHashTable *answers) {
-    Order *order = g_new(Order, 1);
-    *order =
-        (Order){gpu, g_ptr_array_new(), g_ptr_array_new(), .answers = g_hash_table_ref(answers)};
-    g_ptr_array_add(orders, order);
-    return order;
-}
-
-static void order_unless_known(Order *order, const Function *kernel, const Function *version) {
-    if (order->gpu->rejects_module || g_hash_table_contains(order->answers, kernel))
-        return;
-    g_ptr_array_add(order->keys, (void *)kernel);
-    g_ptr_array_add(order->versions, (void *)version);
-}
-
-static void finish_order(Order *order) {
-    g_autoptr(GPtrArray) assays = assay_finish(order->run, &order->error);
-    for (unsigned i = 0; assays && i < assays->len; i++)
-        g_hash_table_insert(order->answers, order->keys->pdata[i],
-                            g_steal_pointer(&assays->pdata[i]));
-}
-
-static void carry_out(Vetter *vetter, const GPtrArray *orders) {
-    unsigned most = CLAMP(g_get_num_processors(), 2, MOST_RUNS_AT_ONCE);
-    GQueue running = G_QUEUE_INIT;
-    FOR_EACH_IN (Order, order, orders) {
-        if (!order->versions->len)
-            continue;
-        if (running.length == most)
-            finish_order(g_queue_pop_head(&running));
-        order->run = assay_start(vetter->ptxas, order->gpu->arch, order->versions);
-        g_queue_push_tail(&running, order);
-        vetter->runs++;
+// An order whose answers are its own, for each of GPUs `from` up to `to` that can run the module.
+static GPtrArray *blank_orders(const Vetter *vetter, unsigned from, unsigned to) {
+    GPtrArray *orders = orders_new();
+    for (unsigned i = from; i < to; i++) {
+        const Gpu *gpu = vetter->gpus->pdata[i];
+        g_autoptr(GHashTable) answers = assay_table_new();
+        if (!gpu->rejects_module)
+            orders_add(orders, gpu->arch, answers);
     }
-    while (running.length)
-        finish_order(g_queue_pop_head(&running));
+    return orders;
 }
 
 // For orders of originals. A later GPU that cannot run them is of no concern.
 static bool carry_out_originals(Vetter *vetter, const GPtrArray *orders, GError **error) {
-    carry_out(vetter, orders);
-    FOR_EACH_IN (Order, order, orders) {
-        if (order->gpu != first_gpu(vetter) && order->answers == order->gpu->originals &&
+    vetter->runs += orders_carry_out(orders, vetter->ptxas);
+    FOR_EACH_IN (AssayOrder, order, orders) {
+        Gpu *gpu = gpu_of(vetter, order);
+        if (gpu != first_gpu(vetter) && order->answers == gpu->originals &&
             g_error_matches(order->error, PTXAS_ERROR, PTXAS_ERROR_REJECTED))
-            order->gpu->rejects_module = true;
-        if (order->error && !order->gpu->rejects_module) {
+            gpu->rejects_module = true;
+        if (order->error && !gpu->rejects_module) {
             g_propagate_error(error, g_steal_pointer(&order->error));
             return false;
         }
@@ -150,10 +109,10 @@ static bool carry_out_originals(Vetter *vetter, const GPtrArray *orders, GError 
 }
 
 bool vetter_measure(Vetter *vetter, const GPtrArray *kernels, GError **error) {
-    g_autoptr(GPtrArray) orders = g_ptr_array_new_with_free_func(order_free);
-    Order *order = add_order(orders, first_gpu(vetter), first_gpu(vetter)->originals);
+    g_autoptr(GPtrArray) orders = orders_new();
+    AssayOrder *order = orders_add(orders, first_gpu(vetter)->arch, first_gpu(vetter)->originals);
     FOR_EACH_IN (Function, kernel, kernels)
-        order_unless_known(order, kernel, kernel);
+        order_version(order, kernel, kernel);
     return carry_out_originals(vetter, orders, error);
 }
 
@@ -198,22 +157,23 @@ static bool needs_original(const Outcome *outcome, const Assay *after) {
 // Gets what the rewrites of `rewrites`, an order for each GPU, are to be compared with.
 static bool measure_baselines(Vetter *vetter, const GPtrArray *rewrites,
                               const GPtrArray *examinations, GError **error) {
-    g_autoptr(GPtrArray) orders = g_ptr_array_new_with_free_func(order_free);
+    g_autoptr(GPtrArray) orders = orders_new();
     g_autoptr(GHashTable) fenced =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)ir_function_free);
     FOR_EACH_IN (Examination, examination, examinations)
         if (examination->outcome->fence.hides_operands)
             g_hash_table_insert(fenced, examination,
                                 optimise_fenced(examination->outcome->original));
-    FOR_EACH_IN (Order, rewrite, rewrites) {
-        Order *originals = add_order(orders, rewrite->gpu, rewrite->gpu->originals);
-        Order *probes = add_order(orders, rewrite->gpu, rewrite->gpu->fenced);
+    FOR_EACH_IN (AssayOrder, rewrite, rewrites) {
+        const Gpu *gpu = gpu_of(vetter, rewrite);
+        AssayOrder *originals = orders_add(orders, gpu->arch, gpu->originals);
+        AssayOrder *probes = orders_add(orders, gpu->arch, gpu->fenced);
         FOR_EACH_IN (Examination, examination, examinations) {
             const Function *kernel = examination->outcome->original;
             if (needs_original(examination->outcome, g_hash_table_lookup(rewrite->answers, kernel)))
-                order_unless_known(originals, kernel, kernel);
+                order_version(originals, kernel, kernel);
             if (g_hash_table_contains(fenced, examination))
-                order_unless_known(probes, kernel, g_hash_table_lookup(fenced, examination));
+                order_version(probes, kernel, g_hash_table_lookup(fenced, examination));
         }
     }
     return carry_out_originals(vetter, orders, error);
@@ -223,19 +183,16 @@ static bool measure_baselines(Vetter *vetter, const GPtrArray *rewrites,
 void vetter_anticipate(Vetter *vetter, const Outcome *outcome) {
     if (!must_match_original(outcome))
         return;
-    g_autoptr(GPtrArray) none = g_ptr_array_new_with_free_func(order_free);
-    g_autoptr(GHashTable) answers = assay_table_new();
-    FOR_EACH_IN (Gpu, gpu, vetter->gpus)
-        add_order(none, gpu, answers);
+    g_autoptr(GPtrArray) none = blank_orders(vetter, 0, vetter->gpus->len);
     g_autoptr(GPtrArray) examinations = g_ptr_array_new();
     Examination examination = {.outcome = outcome};
     g_ptr_array_add(examinations, &examination);
     measure_baselines(vetter, none, examinations, NULL);
 }
 
-static void judge(const Vetter *vetter, const Order *rewrite, Examination *examination) {
+static void judge(const Vetter *vetter, const AssayOrder *rewrite, Examination *examination) {
     const Outcome *outcome = examination->outcome;
-    const Gpu *gpu = rewrite->gpu;
+    const Gpu *gpu = gpu_of(vetter, rewrite);
     const Assay *before = g_hash_table_lookup(gpu->originals, outcome->original),
                 *fenced = g_hash_table_lookup(gpu->fenced, outcome->original);
     Assay *after = g_hash_table_lookup(rewrite->answers, outcome->original);
@@ -254,23 +211,19 @@ static void judge(const Vetter *vetter, const Order *rewrite, Examination *exami
 // On GPUs `from` up to `to`.
 static bool examine_together(Vetter *vetter, const GPtrArray *examinations, unsigned from,
                              unsigned to, GError **error) {
-    g_autoptr(GPtrArray) rewrites = g_ptr_array_new_with_free_func(order_free);
-    for (unsigned i = from; i < to; i++) {
-        g_autoptr(GHashTable) answers = assay_table_new();
-        Order *order = add_order(rewrites, vetter->gpus->pdata[i], answers);
+    g_autoptr(GPtrArray) rewrites = blank_orders(vetter, from, to);
+    FOR_EACH_IN (AssayOrder, order, rewrites)
         FOR_EACH_IN (Examination, examination, examinations)
-            order_unless_known(order, examination->outcome->original,
-                               examination->outcome->rewritten);
-    }
-    carry_out(vetter, rewrites);
+            order_version(order, examination->outcome->original, examination->outcome->rewritten);
+    vetter->runs += orders_carry_out(rewrites, vetter->ptxas);
     if (!measure_baselines(vetter, rewrites, examinations, error))
         return false;
-    FOR_EACH_IN (Order, order, rewrites)
-        if (order->error && !order->gpu->rejects_module) {
+    FOR_EACH_IN (AssayOrder, order, rewrites)
+        if (order->error && !gpu_of(vetter, order)->rejects_module) {
             g_propagate_error(error, g_steal_pointer(&order->error));
             return false;
         }
-    FOR_EACH_IN (Order, order, rewrites)
+    FOR_EACH_IN (AssayOrder, order, rewrites)
         FOR_EACH_IN (Examination, examination, examinations)
             judge(vetter, order, examination);
     return true;

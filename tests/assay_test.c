@@ -88,7 +88,7 @@ static Assay *assay_of(const Function *version, unsigned sm) {
     g_autoptr(GPtrArray) versions = g_ptr_array_new();
     g_ptr_array_add(versions, (void *)version);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) assays = assay_finish(assay_start(ptxas, arch, versions), &error);
+    g_autoptr(GPtrArray) assays = assay_kernels(ptxas, arch, versions, &error);
     assert_string_equal(error ? error->message : "", "");
     return g_ptr_array_steal_index(assays, 0);
 }

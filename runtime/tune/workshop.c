@@ -113,8 +113,7 @@ static void assemble(const WorkshopSetup *setup, const Outcome *outcome, Build *
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) versions = g_ptr_array_new();
     g_ptr_array_add(versions, outcome->rewritten);
-    g_autoptr(GPtrArray) assays =
-        assay_finish(assay_start(setup->ptxas, setup->arch, versions), &error);
+    g_autoptr(GPtrArray) assays = assay_kernels(setup->ptxas, setup->arch, versions, &error);
     const Assay *assay = assays ? assays->pdata[0] : NULL;
     Reason reason =
         assay ? vet_assay(outcome, gpus_number(setup->arch), setup->original, assay, false) : LEGAL;
