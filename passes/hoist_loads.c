@@ -206,4 +206,5 @@ const Pass pass_hoist_loads = {
     .summary = "issues loads early across branches, under their own path predicates",
     .parameters = {{"words", WINDOWS(8, 12, 16, 24, 48, 96)}, {"gate", OPTIONS(0, 1)}},
     .run = run,
+    .stand_in = &pass_if_convert,
 };

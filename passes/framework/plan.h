@@ -26,6 +26,7 @@ typedef struct Pass {
     Parameter parameters[MAX_PARAMETERS];
     void (*run)(PassContext *context);
     const struct Pass *prepares_for; // it seldom pays without that one; may be NULL
+    const struct Pass *stand_in; // another cure for the same ill, with no parameters; may be NULL
     double overrated; // the share of the time by which the estimator is known to flatter it
     bool follows;     // it steers ptxas after the other passes, in ways that no estimate shows
     bool is_light;    // it takes hardly any registers, and so may stay where all else is given up

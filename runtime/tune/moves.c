@@ -18,10 +18,29 @@ enum {
 
 Candidate *propose(Search *search, Plan *plan, double promise) {
     Candidate *candidate = g_new(Candidate, 1);
-    *candidate = (Candidate){
-        .plan = plan, .promise = promise, .offers = g_array_new(false, false, sizeof(Offer))};
+    *candidate = (Candidate){.plan = plan,
+                             .promise = promise,
+                             .offers = g_array_new(false, false, sizeof(Offer)),
+                             .passed_over = plan_new(ELSEWHERE_NOTHING)};
     g_ptr_array_add(search->candidates, candidate);
     return candidate;
+}
+
+Plan *candidate_whole_plan(const Candidate *candidate) {
+    Plan *plan = plan_copy(candidate->plan);
+    if (!candidate->parent)
+        return plan;
+    g_autoptr(GArray) weaker = g_array_new(false, false, sizeof(Step));
+    for (unsigned i = 0; i < plan->steps->len; i++) {
+        Step step = g_array_index(plan->steps, Step, i);
+        step.site = EVERY_SITE;
+        if (!step.skip)
+            g_array_append_val(weaker, step);
+    }
+    const GArray *skips = candidate->parent->passed_over->steps;
+    g_array_append_vals(weaker, skips->data, skips->len);
+    g_array_prepend_vals(plan->steps, weaker->data, weaker->len);
+    return plan;
 }
 
 // The choices of a policy are dear to make again, and would shift under a move.
@@ -143,10 +162,20 @@ static double record_of(const Search *search, const Pass *pass) {
     return best > 0 ? CLAMP(best, LAST_RESORT, 1 / LESSER_MOVE) : 1;
 }
 
+// In the place of `pass`, which may be hiding some of its sites.
+static void propose_stand_in(Search *search, const Candidate *parent, const Pass *pass,
+                             double promise) {
+    Plan *plan = propose_child(search, parent, pass, promise)->plan;
+    switch_off(plan, pass);
+    plan_add(plan, (Step){.pass = pass->stand_in, .site = EVERY_SITE});
+}
+
 static void propose_switches(Search *search, const Candidate *parent, const Pass *pass,
                              double promise) {
     if (count_offers(parent, pass, true))
         switch_off(propose_child(search, parent, pass, promise * LESSER_MOVE)->plan, pass);
+    if (count_offers(parent, pass, true) && pass->stand_in)
+        propose_stand_in(search, parent, pass, promise);
     if (!count_offers(parent, pass, false))
         return;
     Plan *everywhere = propose_child(search, parent, pass, promise * record_of(search, pass))->plan;

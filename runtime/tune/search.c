@@ -28,6 +28,7 @@ static void candidate_free(void *data) {
     Candidate *candidate = data;
     plan_free(candidate->plan);
     plan_free(candidate->applied);
+    plan_free(candidate->passed_over);
     g_array_unref(candidate->offers);
     g_free(candidate);
 }

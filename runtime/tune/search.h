@@ -34,12 +34,17 @@ typedef struct Candidate {
     bool is_previewed;                // it may come back once before it is timed, with its offers
     // The judge fills in the rest.
     CandidateState state;
-    Plan *applied;  // what `plan` came to, step by step
-    GArray *offers; // Offer
+    Plan *applied;     // what `plan` came to, step by step
+    GArray *offers;    // Offer
+    Plan *passed_over; // a step that skips each legal site that it left alone, on offer or not
     Speedups speedups;
     double cycles; // by the estimator; 0 if it cannot tell
     void *build;   // the judge's own
 } Candidate;
+
+// The plan that the judge is to build. A move shifts the sites of later passes, so here each pass
+// that the candidate uses also takes the sites that its parent did not have.
+Plan *candidate_whole_plan(const Candidate *candidate);
 
 typedef struct {
     // Sets a candidate to be built and roughly timed. Its plan must not change afterwards.

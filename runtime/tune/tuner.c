@@ -83,6 +83,16 @@ static void list_offers(const Tuner *tuner, const GArray *remarks, GArray *offer
     }
 }
 
+static void list_passed_over(const GArray *remarks, Plan *skips) {
+    for (unsigned i = 0; i < remarks->len; i++) {
+        const Remark *remark = &g_array_index(remarks, Remark, i);
+        Step step = remark->step;
+        step.skip = true;
+        if (step.pass && remark->verdict == VERDICT_DECLINED)
+            plan_add(skips, step);
+    }
+}
+
 static void judge_build(Tuner *tuner, Build *build, const Candidate *candidate) {
     bool contends = !candidate->plan->versions_fail;
     const Build *twin = build->cubin ? g_hash_table_lookup(tuner->by_code, build->code) : NULL;
@@ -122,6 +132,7 @@ static void receive(Tuner *tuner, Order *order) {
         candidate->applied = g_steal_pointer(&order->applied);
         candidate->cycles = order->cycles;
         list_offers(tuner, order->remarks, candidate->offers);
+        list_passed_over(order->remarks, candidate->passed_over);
     }
     if (order->is_preview) {
         g_queue_push_tail(&tuner->settled, candidate);

@@ -239,7 +239,7 @@ void workshop_free(Workshop *workshop) {
 void workshop_order(Workshop *workshop, Candidate *candidate) {
     Order *order = g_new(Order, 1);
     *order = (Order){.candidate = candidate,
-                     .plan = plan_copy(candidate->plan),
+                     .plan = candidate_whole_plan(candidate),
                      .wants_preview = candidate->is_previewed,
                      .promise = candidate->promise * BENEFIT_OF_DOUBT,
                      .parent_cycles = candidate->parent ? candidate->parent->cycles : 0,

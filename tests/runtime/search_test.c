@@ -49,7 +49,7 @@ typedef struct {
 } Bench;
 
 static void decide(Candidate *candidate, Code *code, unsigned pass, uint32_t site) {
-    const Plan *plan = candidate->plan;
+    g_autoptr(Plan) plan = candidate_whole_plan(candidate);
     const Parameter *parameters = passes[pass].parameters;
     Offer offer = {
         {&passes[pass], site, false, {parameters[0].choices[0], parameters[1].choices[0]}, 0},
@@ -66,9 +66,10 @@ static void decide(Candidate *candidate, Code *code, unsigned pass, uint32_t sit
             memcpy(offer.step.arguments, step->arguments, sizeof step->arguments);
     }
     g_array_append_val(candidate->offers, offer);
+    offer.step.skip = !offer.applied;
+    plan_add(offer.applied ? candidate->applied : candidate->passed_over, offer.step);
     if (!offer.applied)
         return;
-    plan_add(candidate->applied, offer.step);
     code->first[pass] = MAX(offer.step.arguments[0], 1);
     code->second[pass] = offer.step.arguments[1];
     code->converted |= (pass == CONVERT) << site;
@@ -253,6 +254,22 @@ static void finds_the_best_plan(void **state) {
     }
 }
 
+TEST(a_pass_in_use_takes_the_sites_that_a_move_makes) {
+    const Pass *clone = &passes[CLONE];
+    g_autoptr(Plan) skips = plan_new(ELSEWHERE_NOTHING), own = plan_new(ELSEWHERE_NOTHING);
+    plan_add(skips, (Step){clone, 2, .skip = true});
+    plan_add(own, (Step){clone, 1, .arguments = {2, 1}});
+    plan_add(own, (Step){clone, 1, .arguments = {4, 1}});
+    const Candidate parent = {.passed_over = skips}, child = {.plan = own, .parent = &parent};
+    g_autoptr(Plan) whole = candidate_whole_plan(&child);
+    g_autoptr(GHashTable) steps = plan_index_steps(whole, clone);
+    assert_true(plan_find_step(steps, 0, 2)->skip);
+    assert_false(plan_find_step(steps, 0, 3)->skip);
+    assert_int_equal(plan_find_step(steps, 0, 3)->arguments[0], 4);
+}
+
 int main(void) {
-    return RUN_TABLE(finds_the_best_plan, scenarios);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_pass_in_use_takes_the_sites_that_a_move_makes)};
+    return RUN_TABLE(finds_the_best_plan, scenarios) + cmocka_run_group_tests(tests, NULL, NULL);
 }
