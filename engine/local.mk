@@ -20,4 +20,4 @@ librewriter_la_SOURCES += \
 lib_LTLIBRARIES += libptxopt.la
 libptxopt_la_SOURCES = engine/api.c
 libptxopt_la_LIBADD = librewriter.la
-libptxopt_la_LDFLAGS = -version-info 0:0:0 -export-symbols-regex '^ptxopt_'
+libptxopt_la_LDFLAGS = -version-info 0:1:0 -export-symbols-regex '^ptxopt_'

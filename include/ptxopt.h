@@ -21,7 +21,7 @@ extern "C" {
 typedef struct PtxoptOptions PtxoptOptions;
 typedef struct PtxoptResult PtxoptResult;
 
-// Such as "0.1.0".
+// Such as "0.2.0".
 PTXOPT_API const char *ptxopt_version(void);
 
 PTXOPT_API PtxoptOptions *ptxopt_options_new(void);
