@@ -8,6 +8,7 @@
 // predicate across the call. Tracing compilers write calls like this; nvcc does not.
 #include <string.h>
 
+#include "ir/analysis/traits.h"
 #include "passes/framework/pass.h"
 
 enum { IF_TRUE = 1, IF_FALSE, CONDITION }; // the operands of a selp
@@ -18,10 +19,6 @@ typedef struct {
 
 static bool is_brace(const Instr *instr, const char *brace) {
     return instr && instr->opcode == OP_DIRECTIVE && !strcmp(instr->mnemonic->text, brace);
-}
-
-static bool passes_value(const Instr *instr) {
-    return instr->mnemonic->space == SPACE_PARAM && !ir_is_guarded(instr);
 }
 
 static bool selects_by(const Instr *instr, const Operand *guard) {
@@ -45,7 +42,7 @@ static void resolve_guard(const Builder *skipping, Instr *instr, const Operand *
         build_selected(&in_place, instr, guard, true);
         build_selected(skipping, instr, guard, false);
         ir_remove(instr);
-    } else if (passes_value(instr) && instr->mnemonic->opcode == OP_LD) {
+    } else if (traits_passes_parameters(instr) && instr->mnemonic->opcode == OP_LD) {
         // The result of a call that is not made is undefined.
         FOR_EACH_WRITE (result, instr)
             build_clear(skipping, result->reg);
@@ -82,20 +79,51 @@ static Instr *after(const Cfg *cfg, const Instr *instr) {
                                                                                : next->first;
 }
 
-static bool belongs_to_call(const Instr *instr) {
+static bool is_inside_scope(const Instr *instr) {
     return instr && !is_brace(instr, "{") && !is_brace(instr, "}") &&
-           (instr->opcode == OP_DIRECTIVE || passes_value(instr));
+           (instr->opcode == OP_DIRECTIVE || traits_passes_parameters(instr));
+}
+
+static bool is_argument_or_result(const Instr *access, const Instr *call, Opcode opcode) {
+    const Operand *address = ir_address(access);
+    bool is_named = false;
+    for (unsigned i = 0; address && address->kind == OPERAND_SYMBOL && i < call->operand_count; i++)
+        is_named |=
+            call->operands[i].kind == OPERAND_SYMBOL && call->operands[i].symbol == address->symbol;
+    return is_named && access->mnemonic->opcode == opcode && !ir_is_guarded(access);
+}
+
+// Whether the instruction does nothing that matters unless the call is made. `opcode` is that of
+// the accesses on its side of the call.
+static bool serves_call(const Function *function, const Stretch *scope, const Instr *instr,
+                        Opcode opcode) {
+    if (instr->opcode == OP_DIRECTIVE)
+        return true;
+    // No mov can clear a register of one byte.
+    FOR_EACH_WRITE (result, instr)
+        if (opcode == OP_LD && type_bits(ir_register(function, result->reg)->type) < 16)
+            return false;
+    return is_argument_or_result(instr, scope->call, opcode) &&
+           ir_address(instr)->symbol->declaration.begin >= scope->first->offset;
 }
 
 // False unless the call has a scope to itself, and its arguments and results.
-static bool find_scope(Stretch *stretch) {
+static bool find_scope(const Function *function, Stretch *stretch) {
     do
         stretch->first = stretch->first->previous;
-    while (belongs_to_call(stretch->first));
+    while (is_inside_scope(stretch->first));
     do
         stretch->last = stretch->last->next;
-    while (belongs_to_call(stretch->last));
-    return is_brace(stretch->first, "{") && is_brace(stretch->last, "}");
+    while (is_inside_scope(stretch->last));
+    if (!is_brace(stretch->first, "{") || !is_brace(stretch->last, "}"))
+        return false;
+    Opcode access = OP_ST;
+    for (const Instr *instr = stretch->first; instr != stretch->last; instr = instr->next)
+        if (instr == stretch->call)
+            access = OP_LD;
+        else if (!serves_call(function, stretch, instr, access))
+            return false;
+    return true;
 }
 
 static bool loads_under(const Instr *instr, const Operand *guard) {
@@ -123,7 +151,7 @@ static Reason check_stretch(const Cfg *cfg, const Stretch *stretch) {
 static void try_call(PassContext *context, Instr *call) {
     const Cfg *cfg = analyses_cfg(&context->analyses);
     Stretch stretch = {call, call, call};
-    unsigned spared = find_scope(&stretch) ? widen(cfg, &stretch) : 0;
+    unsigned spared = find_scope(context->function, &stretch) ? widen(cfg, &stretch) : 0;
     if (!spared)
         return;
     Candidate candidate = pass_candidate(context, call, 0, 0);

@@ -4,6 +4,7 @@
 
 #include "cli/explain/accesses.h"
 #include "cli/explain/causes.h"
+#include "ir/analysis/traits.h"
 #include "passes/cost/cost.h"
 
 enum { SPILL_BYTES = 4 };
@@ -38,13 +39,9 @@ static unsigned slots_of(const Function *function) {
 
 // 0 if its body is not known.
 static double callee_slots(const Ledger *ledger, const Instr *call) {
-    const Symbol *callee = NULL;
-    for (unsigned i = 0; !callee && i < call->operand_count; i++)
-        if (call->operands[i].kind == OPERAND_SYMBOL && call->operands[i].symbol->is_function)
-            callee = call->operands[i].symbol;
+    const char *callee = traits_callee_name(call);
     if (callee && !g_hash_table_contains(ledger->callees, callee)) {
-        const Function *body =
-            ir_find_function(ledger->study->analyses->function->module, callee->name);
+        const Function *body = ir_find_function(ledger->study->analyses->function->module, callee);
         g_hash_table_insert(ledger->callees, (void *)callee,
                             GUINT_TO_POINTER(body ? slots_of(body) : 0));
     }

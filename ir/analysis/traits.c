@@ -68,7 +68,7 @@ static unsigned own_traits(const Instr *instr) {
     return traits;
 }
 
-static bool passes_parameters(const Instr *instr) {
+bool traits_passes_parameters(const Instr *instr) {
     static const char *const directives[] = {"{", "}", ".param", NULL};
     const Mnemonic *mnemonic = instr->mnemonic;
     if (instr->opcode == OP_DIRECTIVE)
@@ -81,11 +81,10 @@ static bool passes_parameters(const Instr *instr) {
 static bool minds_caller(const Instr *instr) {
     Latitude latitude = latitude_of(instr);
     return (latitude != LATITUDE_NONE && latitude != LATITUDE_ROUNDED_SUM) ||
-           ((instr->effects & (EFFECT_WARP | EFFECT_OPAQUE)) && !passes_parameters(instr));
+           ((instr->effects & (EFFECT_WARP | EFFECT_OPAQUE)) && !traits_passes_parameters(instr));
 }
 
-// NULL for a call through a pointer.
-static const char *callee_name(const Instr *call) {
+const char *traits_callee_name(const Instr *call) {
     for (const Operand *operand = call->operands; operand < call->operands + call->operand_count;
          operand++)
         if (operand->form == FORM_PLAIN)
@@ -137,7 +136,7 @@ static GHashTable *summarise_callees(const Module *module) {
         for (Block *block = function->is_kernel ? NULL : function->first; block;
              block = block->next)
             FOR_EACH_INSTR (instr, block) {
-                const char *callee = instr->opcode == OP_CALL ? callee_name(instr) : NULL;
+                const char *callee = instr->opcode == OP_CALL ? traits_callee_name(instr) : NULL;
                 if (callee)
                     add_caller(callers, callee, function->name);
                 add_traits(known, grown, function->name,
@@ -167,17 +166,17 @@ static GHashTable *known_callees(Module *module) {
 unsigned traits_of_instr(Module *module, const Instr *instr) {
     if (instr->opcode != OP_CALL)
         return own_traits(instr);
-    const char *name = callee_name(instr);
+    const char *name = traits_callee_name(instr);
     return traits_named(known_callees(module), name ? name : any_function);
 }
 
 bool traits_is_plain_call(Module *module, const Instr *instr) {
     return instr->opcode == OP_CALL ? !(traits_of_instr(module, instr) & TRAIT_MINDS_CALLER)
-                                    : passes_parameters(instr);
+                                    : traits_passes_parameters(instr);
 }
 
 bool traits_call_reports(Module *module, const Instr *call) {
-    const char *name = callee_name(call);
+    const char *name = traits_callee_name(call);
     return name && is_reporter(name) && !g_hash_table_contains(known_callees(module), name);
 }
 

@@ -20,6 +20,9 @@ typedef enum {
 
 unsigned traits_of_instr(Module *module, const Instr *instr);
 unsigned traits_of_function(const Function *function);
+const char *traits_callee_name(const Instr *call); // NULL for a call through a pointer
+// Whether it is a brace, a declaration or an access of the kind that stands round a call.
+bool traits_passes_parameters(const Instr *instr);
 // Whether it is a call that may be copied like arithmetic, or belongs with a call's parameters.
 bool traits_is_plain_call(Module *module, const Instr *instr);
 // Whether it goes to printf or to a failed assert, which the driver supplies.
