@@ -41,11 +41,10 @@ static void is_what_its_name_says(void **state) {
     assert_int_equal(occupancy_shows(test->kernel, true, false), for_blocks || sums || has_floats);
 }
 
-static bool pointer_call_shows(const char *callee, bool is_whole_program) {
+static bool pointer_call_shows(const char *linkage, const char *callee, bool is_whole_program) {
     g_autofree char *text =
-        g_strconcat(".version 8.0\n.target sm_90\n.address_size 64\n.global .u32 flag;\n"
-                    ".func f() { .reg .b32 %r; ",
-                    callee,
+        g_strconcat(".version 8.0\n.target sm_90\n.address_size 64\n.global .u32 flag;\n", linkage,
+                    " .func f() { .reg .b32 %r; ", callee,
                     " ret; }\n.entry k(.param .u64 p) { .reg .b64 %f; ld.param.u64 %f, [p];\n"
                     "{ form: .callprototype _ (); call %f, (), form; } ret; }\n",
                     NULL);
@@ -57,9 +56,10 @@ static bool pointer_call_shows(const char *callee, bool is_whole_program) {
 }
 
 TEST(a_pointer_leads_to_the_functions_of_its_program) {
-    assert_false(pointer_call_shows("ld.global.u32 %r, [flag];", true));
-    assert_true(pointer_call_shows("ld.volatile.global.u32 %r, [flag];", true));
-    assert_true(pointer_call_shows("ld.global.u32 %r, [flag];", false));
+    assert_false(pointer_call_shows("", "ld.global.u32 %r, [flag];", true));
+    assert_true(pointer_call_shows("", "ld.volatile.global.u32 %r, [flag];", true));
+    assert_true(pointer_call_shows("", "ld.global.u32 %r, [flag];", false));
+    assert_true(pointer_call_shows(".visible", "ld.global.u32 %r, [flag];", true));
 }
 
 int main(void) {

@@ -119,11 +119,13 @@ static gboolean same_assembler(const void *first, const void *second) {
 }
 
 // How nvcc will assemble the PTX for `virtual_arch`. Empty if that code is not to be optimised.
-static GPtrArray *assemblers_for(const Request *request, const char *virtual_arch) {
+static GPtrArray *assemblers_for(const Request *request, const char *virtual_arch,
+                                 bool is_to_be_linked) {
     GPtrArray *assemblers = g_ptr_array_new_with_free_func((GDestroyNotify)ptxas_free);
     // With no step of its own the PTX is for the driver, whose compiler is ptxas by another name.
-    g_autofree char *steps = g_strdup_printf("%s%s ptxas -arch=%s", g_getenv(STEPS_VARIABLE),
-                                             virtual_arch, virtual_arch);
+    g_autofree char *steps =
+        g_strdup_printf("%s%s ptxas -arch=%s%s", g_getenv(STEPS_VARIABLE), virtual_arch,
+                        virtual_arch, is_to_be_linked ? " -c" : "");
     g_auto(GStrv) lines = g_strsplit(steps, "\n", -1);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) words = NULL;
@@ -204,7 +206,8 @@ int stand_in_for_cicc(char **argv) {
     int status = launcher_request(&request);
     if (status != STATUS_DONE)
         return status;
-    g_autoptr(GPtrArray) assemblers = assemblers_for(&request, argv[arch_index]);
+    g_autoptr(GPtrArray) assemblers =
+        assemblers_for(&request, argv[arch_index], step_has(argv, "--device-c"));
     if (!assemblers->len)
         return launcher_exec(argv, NULL);
 

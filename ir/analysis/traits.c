@@ -6,6 +6,7 @@
 
 enum {
     TRAITS_OF_GLOBAL_POLL = TRAIT_POLLS | TRAIT_POLLS_GLOBAL,
+    TRAITS_OF_POINTER = TRAIT_IS_ANONYMOUS | TRAIT_POLLS | TRAIT_MINDS_CALLER | TRAIT_IS_LINKED,
     ALL_TRAITS = 2 * TRAIT_IS_ANONYMOUS - 1
 };
 
@@ -150,9 +151,11 @@ static GHashTable *summarise_callees(const Module *module) {
         for (unsigned i = 0; its_callers && i < its_callers->len; i++)
             add_traits(known, grown, its_callers->pdata[i], traits_named(known, name));
     }
-    unsigned of_any = TRAIT_IS_ANONYMOUS | TRAIT_POLLS | TRAIT_MINDS_CALLER | TRAIT_IS_LINKED;
+    unsigned of_any = 0;
     FOR_EACH_IN (Function, function, module->functions)
         of_any |= function->is_kernel ? 0 : traits_named(known, function->name);
+    // A file that has dealings with others is not the whole program, whatever the options say.
+    of_any |= of_any & TRAIT_IS_LINKED ? ALL_TRAITS : TRAITS_OF_POINTER;
     g_hash_table_insert(known, (char *)any_function, GUINT_TO_POINTER(of_any));
     return known;
 }

@@ -13,8 +13,8 @@ typedef enum {
     // Only of callees.
     TRAIT_MINDS_CALLER = 1 << 5, // it could behave otherwise if a call of it were copied
     TRAIT_IS_LINKED = 1 << 6,    // other files may supply it or call it
-    // It is called through a pointer. Its other traits are those of the file's own functions, which
-    // is too few unless the file is the whole program.
+    // It is called through a pointer. For a kernel's call, the other traits may be only those of
+    // the file's own functions, which are too few unless the file is the whole program.
     TRAIT_IS_ANONYMOUS = 1 << 7,
 } Trait;
 
