@@ -248,11 +248,11 @@ static bool sources_ask_occupancy(const DryRun *run) {
 static bool clang_headers_ask_occupancy(char **clang) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     for (char **word = clang; *word; word++)
-        if (strcmp(*word, "-o") == 0 && word[1])
-            word++;
-        else if (strcmp(*word, "-MD") != 0 && strcmp(*word, "-MMD") != 0)
+        if (strcmp(*word, "-MD") != 0 && strcmp(*word, "-MMD") != 0)
             g_strv_builder_add(words, *word);
     g_strv_builder_add_many(words, "--cuda-host-only", "-E", "-w", "-Qunused-arguments", NULL);
+    // The last output counts, however the first was spelt.
+    g_strv_builder_add_many(words, "-o", "-", NULL);
     g_auto(GStrv) command = g_strv_builder_end(words);
     int status = 0;
     g_autofree char *text = process_output(command, NULL, true, &status, NULL);
