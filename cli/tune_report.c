@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "engine/fingerprint.h"
+#include "engine/formats/pack.h"
 #include "engine/formats/tuning.h"
 
 enum { MOST_NAME_SHOWN = 48 };
@@ -47,17 +48,13 @@ static double number_at(const json_t *object, const char *key) {
     return json_number_value(json_object_get(object, key));
 }
 
-static const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
 // Launches of a shape that was not captured are taken to gain nothing.
 void tune_add_totals(json_t *document, const json_t *rows) {
     double timed = 0, tuned = 0, saved = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         timed += number_at(row, "share");
-        if (text_at(row, "message"))
+        if (unpack_text(row, "message"))
             continue;
         tuned += number_at(row, "share");
         saved += number_at(row, "share") * number_at(row, "covered") *
@@ -70,18 +67,18 @@ void tune_add_totals(json_t *document, const json_t *rows) {
 
 static const char *words_of_proof(const json_t *row) {
     for (size_t i = 0; number_at(row, "speedup") > 1 && i < G_N_ELEMENTS(proofs); i++)
-        if (g_str_equal(proofs[i].code, text_at(row, "proof")))
+        if (g_str_equal(proofs[i].code, unpack_text(row, "proof")))
             return proofs[i].words;
     return "";
 }
 
 void tune_print_row(const json_t *row) {
-    fprintf(stderr, "%s: %.2fx", text_at(row, "name"), number_at(row, "speedup"));
+    fprintf(stderr, "%s: %.2fx", unpack_text(row, "name"), number_at(row, "speedup"));
     if (number_at(row, "launches") > 1)
         fprintf(stderr, " over %.0f launches, at worst %.2fx", number_at(row, "launches"),
                 number_at(row, "worst"));
     fprintf(stderr, " (%.0f plans timed in %.1f s): %s%s\n", number_at(row, "timed"),
-            number_at(row, "seconds"), text_at(row, "plan"), words_of_proof(row));
+            number_at(row, "seconds"), unpack_text(row, "plan"), words_of_proof(row));
 }
 
 // The plan's passes, without their sites and arguments.
@@ -103,20 +100,20 @@ void tune_print_table(const json_t *document) {
         return;
     int width = (int)strlen("kernel");
     for (size_t i = 0; i < json_array_size(rows); i++)
-        width =
-            CLAMP((int)strlen(text_at(json_array_get(rows, i), "name")), width, MOST_NAME_SHOWN);
+        width = CLAMP((int)strlen(unpack_text(json_array_get(rows, i), "name")), width,
+                      MOST_NAME_SHOWN);
     fprintf(stderr, "\n share  speed-up  %-*s  result\n", width, "kernel");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        const char *cause = text_at(row, "message");
+        const char *cause = unpack_text(row, "message");
         g_autofree char *speedup =
             cause ? g_strdup("-") : g_strdup_printf("%.2fx", number_at(row, "speedup"));
         g_autofree char *result = cause ? g_strconcat("not tuned: ", cause, NULL)
                                   : number_at(row, "speedup") > 1
-                                      ? outline_of(text_at(row, "plan"))
+                                      ? outline_of(unpack_text(row, "plan"))
                                       : g_strdup("no plan beats the original");
         fprintf(stderr, "%5.1f%%  %8s  %-*s  %s\n", 100 * number_at(row, "share"), speedup, width,
-                text_at(row, "name"), result);
+                unpack_text(row, "name"), result);
     }
     fprintf(stderr, "Tuned %.1f%% of the GPU time; predicted speed-up of all of it: %.2fx\n",
             100 * number_at(document, "tuned_share"), number_at(document, "predicted_speedup"));

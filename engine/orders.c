@@ -47,15 +47,11 @@ void order_version(AssayOrder *order, const Function *kernel, const Function *ve
     g_ptr_array_add(order->versions, (void *)version);
 }
 
-static size_t bytes_of(const Function *kernel) {
-    return kernel->text.end - kernel->text.begin;
-}
-
 static size_t bytes_a_batch(const GPtrArray *orders) {
     size_t total = 0, least = LEAST_BATCH_BYTES;
     FOR_EACH_IN (AssayOrder, order, orders)
         FOR_EACH_IN (Function, kernel, order->kernels) {
-            total += bytes_of(kernel);
+            total += ir_text_bytes(kernel);
             least = MAX(least, kernel->module->length / MOST_BATCHES_OF_MODULE);
         }
     return MAX(least, total / parallel_threads());
@@ -75,7 +71,7 @@ static void add_batches(GPtrArray *batches, AssayOrder *order, const Ptxas *ptxa
         *batch = (Batch){ptxas, order, next, .versions = g_ptr_array_new()};
         for (size_t bytes = 0; bytes < quota && next < order->versions->len; next++) {
             g_ptr_array_add(batch->versions, order->versions->pdata[next]);
-            bytes += bytes_of(order->kernels->pdata[next]);
+            bytes += ir_text_bytes(order->kernels->pdata[next]);
         }
         g_ptr_array_add(batches, batch);
     }

@@ -9,10 +9,6 @@
 #define SECTION_HEAD ".section .debug_ptxopt_originals"
 enum { WORD = sizeof(uint64_t), WORDS_A_LINE = 16 };
 
-static size_t length_of(const Function *function) {
-    return function->text.end - function->text.begin;
-}
-
 static const char *text_of(const Function *function) {
     return function->module->text + function->text.begin;
 }
@@ -37,11 +33,11 @@ void originals_append(GString *text, const Module *module) {
     for (unsigned i = 0; i < module->functions->len; i++) {
         const Function *before = module->functions->pdata[i];
         const Function *after = rewritten->functions->pdata[i];
-        if (length_of(before) == length_of(after) &&
-            memcmp(text_of(before), text_of(after), length_of(before)) == 0)
+        if (ir_text_bytes(before) == ir_text_bytes(after) &&
+            memcmp(text_of(before), text_of(after), ir_text_bytes(before)) == 0)
             continue;
         g_string_append_len(data, before->name, (gssize)strlen(before->name) + 1);
-        g_string_append_c(g_string_append_len(data, text_of(before), (gssize)length_of(before)),
+        g_string_append_c(g_string_append_len(data, text_of(before), (gssize)ir_text_bytes(before)),
                           '\0');
     }
     if (data->len)

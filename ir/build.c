@@ -77,8 +77,7 @@ const char *build_typed(const Builder *builder, const char *stem, Type type) {
     return ir_mnemonic(builder->function->module, text)->text;
 }
 
-// The type by which mov and selp handle a register.
-static Type moved_as(Type type) {
+Type build_moved_as(Type type) {
     return type == TYPE_F32 || type == TYPE_F64 ? type : type_of_bits(type_bits(type));
 }
 
@@ -93,7 +92,7 @@ static Type type_for(const Builder *builder, Type type, Operand source) {
     bool is_float =
         source.kind == OPERAND_FLOAT || (source.kind == OPERAND_REGISTER &&
                                          ir_register(builder->function, source.reg)->type == type);
-    return is_float ? moved_as(type) : type_of_bits(type_bits(type));
+    return is_float ? build_moved_as(type) : type_of_bits(type_bits(type));
 }
 
 Instr *build_move(const Builder *builder, RegId target, Operand source) {

@@ -59,6 +59,8 @@ Operand build_result(const Builder *builder, Type type, const char *mnemonic,
 
 // "add" and TYPE_S32 give "add.s32", which lives as long as the module.
 const char *build_typed(const Builder *builder, const char *stem, Type type);
+// The type by which mov and selp handle a register.
+Type build_moved_as(Type type);
 Instr *build_move(const Builder *builder, RegId target, Operand source);
 void build_clear(const Builder *builder, RegId target);
 Operand build_copy(const Builder *builder, Type type, Operand source);

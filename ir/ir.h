@@ -199,6 +199,10 @@ bool ir_function_has(const Function *function, bool (*test)(const Instr *instr))
 // The most threads that a block may have by the kernel's header; 0 if it does not say.
 unsigned ir_max_threads(const Function *function);
 
+static inline size_t ir_text_bytes(const Function *function) {
+    return function->text.end - function->text.begin;
+}
+
 RegId ir_register_new(Function *function, Type type);
 static inline Register *ir_register(const Function *function, RegId id) {
     return &g_array_index(function->registers, Register, id);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "ir/analysis/floats.h"
 #include "ir/analysis/traits.h"
 #include "passes/cost/scenario.h"
 
@@ -20,21 +21,6 @@ typedef struct {
     double *slots_before; // by Node.enter
 } Flow;
 
-static double float_literal(const Operand *operand) {
-    if (operand->kind != OPERAND_FLOAT)
-        return 0;
-    union {
-        uint64_t bits;
-        double wide;
-    } number = {g_ascii_strtoull(operand->text + MIN(strlen(operand->text), 2), NULL, 16)};
-    union {
-        uint32_t bits;
-        float narrow;
-    } half = {(uint32_t)number.bits};
-    char form = g_ascii_tolower(operand->text[1]);
-    return form == 'f' ? half.narrow : form == 'd' ? number.wide : 0;
-}
-
 // Whether a predicate with this value says that a number is huge: a float, or the operands of a
 // 64-bit division, which nvcc does in 32 bits where they fit.
 static bool says_huge(const Operand *predicate, bool sense) {
@@ -48,7 +34,8 @@ static bool says_huge(const Operand *predicate, bool sense) {
                mask == ~(int64_t)UINT32_MAX;
     }
     const Instr *setp = value_made_by(condition_root(predicate, &sense), OP_SETP);
-    if (!setp || setp->operand_count != 3 || float_literal(&setp->operands[2]) < HUGE_FLOAT)
+    if (!setp || setp->operand_count != 3 || !type_is_float(setp->mnemonic->type) ||
+        !(float_constant(&setp->operands[2]) >= HUGE_FLOAT))
         return false;
     static const char *const below[] = {"lt", "ltu", "le", "leu", "ne", "neu"};
     for (size_t i = 0; i < G_N_ELEMENTS(below); i++)

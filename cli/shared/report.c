@@ -32,7 +32,7 @@ static void add_times(GString *out, const Job *job) {
 
 void report_messages(const Request *request, const Job *job) {
     // One write, so that the messages of parallel builds do not mix.
-    g_autoptr(GString) out = g_string_new(job->rewrite->trace ? job->rewrite->trace->str : "");
+    g_autoptr(GString) out = g_string_new(job->rewrite->trace->str);
     messages_add_lines(out, job->rewrite->warnings);
     // Those who chose the target, or ask why, need to know if ptxas could not be used.
     const Settings *settings = request->settings;

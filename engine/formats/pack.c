@@ -28,3 +28,7 @@ char **unpack_words(const json_t *list) {
             g_strv_builder_add(words, json_string_value(json_array_get(list, i)));
     return g_strv_builder_end(words);
 }
+
+const char *unpack_text(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}

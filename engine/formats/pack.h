@@ -9,5 +9,7 @@ json_t *pack_text(const char *text);
 json_t *pack_hex(const guint8 *data, size_t bytes);
 // An array of strings. `words` may be NULL.
 json_t *pack_words(char *const *words);
-// Its strings; NULL for NULL.
+// The string at that key; NULL if there is none.
+const char *unpack_text(const json_t *object, const char *key);
+// The strings of an array; NULL for NULL.
 char **unpack_words(const json_t *list);

@@ -8,14 +8,6 @@ static bool is_double_extremum(const Instr *instr) {
            instr->mnemonic->type == TYPE_F64;
 }
 
-static bool has_double_extremum(const Function *function) {
-    FOR_EACH_BLOCK (block, function)
-        FOR_EACH_INSTR (instr, block)
-            if (is_double_extremum(instr))
-                return true;
-    return false;
-}
-
 static bool unpacks(const Instr *instr) {
     return instr->opcode == OP_MOV && instr->operands[0].form == FORM_VECTOR;
 }
@@ -72,7 +64,7 @@ static bool any_is_split(const Function *function, const Values *values) {
 }
 
 bool low_words_split_extremum(const Function *function) {
-    if (!has_double_extremum(function))
+    if (!ir_function_has(function, is_double_extremum))
         return false;
     g_autoptr(Function) copy = ir_function_copy(function);
     g_auto(Analyses) analyses = {.function = copy};

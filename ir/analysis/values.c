@@ -1,5 +1,6 @@
 #include "ir/analysis/values.h"
 
+#include "ir/analysis/alias.h"
 #include "ir/analysis/liveness.h"
 #include "ir/arena.h"
 
@@ -321,8 +322,7 @@ static bool depends_on(const Value *value, bool (*matches)(const Instr *instr, c
 }
 
 static bool loads_data(const Instr *instr, const char *text G_GNUC_UNUSED) {
-    Space space = instr->mnemonic->space;
-    return (instr->effects & EFFECT_READS) && space != SPACE_PARAM && space != SPACE_CONST;
+    return access_waits(instr);
 }
 
 bool value_depends_on_name(const Value *value, const char *prefix) {

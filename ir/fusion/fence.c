@@ -9,12 +9,8 @@
 #include "ir/fusion/pins.h"
 #include "ir/fusion/veil.h"
 
-static bool has_latitude(const Function *function) {
-    FOR_EACH_BLOCK (block, function)
-        FOR_EACH_INSTR (instr, block)
-            if (is_product(instr) || latitude_of(instr) == LATITUDE_APPROXIMATE)
-                return true;
-    return false;
+static bool has_latitude(const Instr *instr) {
+    return is_product(instr) || latitude_of(instr) == LATITUDE_APPROXIMATE;
 }
 
 static void give_up_pins(Function *function, Webs *webs, bool will_be_vetted) {
@@ -175,7 +171,7 @@ static void pin_products(Function *function, const Webs *webs) {
 
 Fence fence_raise(Analyses *analyses, bool will_be_vetted) {
     Function *function = analyses->function;
-    if (!has_latitude(function))
+    if (!ir_function_has(function, has_latitude))
         return (Fence){0};
     const Foldable *foldable = analyses_foldable(analyses);
     g_auto(Webs) webs = webs_find(analyses_cfg(analyses), foldable);

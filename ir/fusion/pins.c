@@ -20,13 +20,9 @@ bool pins_can_fuse(Function *function, const Web *web) {
            feature_is_available(function->module, feature_of(fma_for(&builder, sum)));
 }
 
-// Half types live in untyped registers.
-static Type held_as(Type type) {
-    return type == TYPE_F32 || type == TYPE_F64 ? type : type_of_bits(type_bits(type));
-}
-
 static Operand negate_if(const Builder *builder, bool negate, Type type, Operand operand) {
-    return negate ? BUILD_RESULT(builder, held_as(type), build_typed(builder, "neg", type), operand)
+    return negate ? BUILD_RESULT(builder, build_moved_as(type), build_typed(builder, "neg", type),
+                                 operand)
                   : operand;
 }
 
@@ -37,7 +33,7 @@ void pins_fuse(Function *function, const Web *web) {
     for (int i = 0; i < 2; i++) {
         factors[i] = web->product->operands[i + 1];
         if (factors[i].kind == OPERAND_REGISTER)
-            factors[i] = build_copy(&builder, held_as(type), factors[i]);
+            factors[i] = build_copy(&builder, build_moved_as(type), factors[i]);
     }
     for (unsigned i = 0; i < web->addends->len; i++) {
         Addend addend = g_array_index(web->addends, Addend, i);

@@ -51,14 +51,10 @@ json_t *journal_new_id(Journal *journal) {
     return json_sprintf("%d-%u", getpid(), journal->ids++);
 }
 
-static const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
 void journal_note(Journal *journal, const json_t *kernel, const char *text, bool left_out) {
     journal_add_once(journal, NOTE,
-                     json_pack("{ss* ss* so sb}", "kernel", text_at(kernel, "kernel"), "ptx",
-                               text_at(kernel, "ptx"), "text", pack_text(text), "left_out",
+                     json_pack("{ss* ss* so sb}", "kernel", unpack_text(kernel, "kernel"), "ptx",
+                               unpack_text(kernel, "ptx"), "text", pack_text(text), "left_out",
                                left_out));
 }
 
@@ -77,9 +73,9 @@ static bool sort_line(const char *line, json_t *document, json_t *tallies, json_
         return stored_fail(error, "cannot capture: %s", json_string_value(entry));
     if (strcmp(kind, JOURNAL_OCCUPANCY) == 0)
         json_object_set(document, CAPTURE_ASKS_OCCUPANCY, entry);
-    else if (text_at(entry, "id"))
-        json_object_set(strcmp(kind, JOURNAL_TALLY) == 0 ? tallies : shapes, text_at(entry, "id"),
-                        entry);
+    else if (unpack_text(entry, "id"))
+        json_object_set(strcmp(kind, JOURNAL_TALLY) == 0 ? tallies : shapes,
+                        unpack_text(entry, "id"), entry);
     else
         json_array_append(
             json_object_get(document, strcmp(kind, NOTE) == 0 ? "notes" : launch_format.list),
@@ -89,7 +85,7 @@ static bool sort_line(const char *line, json_t *document, json_t *tallies, json_
 
 // Replaces the id at `link` by what that entry of `table` has at `key`.
 static void join(json_t *launch, const char *link, const json_t *table, const char *key) {
-    const char *id = text_at(launch, link);
+    const char *id = unpack_text(launch, link);
     json_t *value = id ? json_object_get(json_object_get(table, id), key) : NULL;
     if (value)
         json_object_set(launch, key, value);
@@ -103,7 +99,7 @@ static json_t *add_up_tallies(json_t *tallies) {
     json_t *tally = NULL;
     json_object_foreach (tallies, id, tally) {
         g_autofree char *key =
-            g_strconcat(text_at(tally, "kernel"), " ", text_at(tally, "ptx"), NULL);
+            g_strconcat(unpack_text(tally, "kernel"), " ", unpack_text(tally, "ptx"), NULL);
         json_t *sum = json_object_get(by_code, key);
         if (!sum) {
             sum = json_deep_copy(tally);

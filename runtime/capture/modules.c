@@ -165,11 +165,9 @@ static bool keep_ptx(const Modules *modules, Image *image, GBytes *text, char **
 }
 
 static unsigned current_sm(const Driver *driver) {
-    int device = 0, major = 0, minor = 0;
+    int device = 0;
     driver->cuCtxGetDevice(&device);
-    driver->cuDeviceGetAttribute(&major, DEVICE_MAJOR, device);
-    driver->cuDeviceGetAttribute(&minor, DEVICE_MINOR, device);
-    return (unsigned)(10 * major + minor);
+    return driver_sm(driver, device);
 }
 
 static bool unpack_fatbin(const Modules *modules, Image *image, unsigned sm, GError **error) {

@@ -31,7 +31,6 @@ void launch_request_set(LaunchRequest *request, CUlaunchAttributeID id,
 bool launch_request_complete(LaunchRequest *request, const Driver *driver, void **arguments,
                              void **extra);
 void launch_request_clear(LaunchRequest *request);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LaunchRequest, launch_request_clear)
 
 Outline launch_request_outline(const LaunchRequest *request);
 // All but the kernel and the arguments, as in a launch file, with what the function itself asks

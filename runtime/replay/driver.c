@@ -46,3 +46,10 @@ bool driver_check(const Driver *driver, int status, const char *doing, GError **
                 text ? text : "unknown error", status);
     return false;
 }
+
+unsigned driver_sm(const Driver *driver, int device) {
+    int major = 0, minor = 0;
+    driver->cuDeviceGetAttribute(&major, DEVICE_MAJOR, device);
+    driver->cuDeviceGetAttribute(&minor, DEVICE_MINOR, device);
+    return (unsigned)(10 * major + minor);
+}

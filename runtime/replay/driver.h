@@ -134,3 +134,4 @@ typedef struct {
 bool driver_load(Driver *driver, GError **error);
 // Whether `status` is success. The error reads "`doing`: what the driver says".
 bool driver_check(const Driver *driver, int status, const char *doing, GError **error);
+unsigned driver_sm(const Driver *driver, int device); // 90 for sm_90

@@ -141,8 +141,6 @@ bool gpu_check(Gpu *gpu, int status, const char *doing, GError **error) {
 
 static bool find_device(Gpu *gpu, GError **error) {
     const Driver *driver = &gpu->driver;
-    int major = 0;
-    int minor = 0;
     int status = driver->cuInit(0);
     status = status ? status : driver->cuDeviceGet(&gpu->device, 0);
     if (!driver_check(driver, status, "this needs an NVIDIA GPU", error)) {
@@ -151,15 +149,13 @@ static bool find_device(Gpu *gpu, GError **error) {
         return false;
     }
     driver->cuDeviceGetName(gpu->name, sizeof gpu->name, gpu->device);
-    driver->cuDeviceGetAttribute(&major, DEVICE_MAJOR, gpu->device);
-    driver->cuDeviceGetAttribute(&minor, DEVICE_MINOR, gpu->device);
     Capacity *capacity = &gpu->capacity;
     driver->cuDeviceGetAttribute(&capacity->multiprocessors, DEVICE_MULTIPROCESSORS, gpu->device);
     driver->cuDeviceGetAttribute(&capacity->kilohertz, DEVICE_KILOHERTZ, gpu->device);
     driver->cuDeviceGetAttribute(&capacity->l2_bytes, DEVICE_L2_BYTES, gpu->device);
     driver->cuDeviceGetAttribute(&capacity->memory_kilohertz, DEVICE_MEMORY_KILOHERTZ, gpu->device);
     driver->cuDeviceGetAttribute(&capacity->memory_bus_bits, DEVICE_MEMORY_BUS_BITS, gpu->device);
-    gpu->arch = g_strdup_printf("sm_%d%d", major, minor);
+    gpu->arch = g_strdup_printf("sm_%u", driver_sm(driver, gpu->device));
     return true;
 }
 

@@ -69,7 +69,7 @@ static uint64_t address_of(Decoder *decoder, const Frame *frame, const Symbol *s
     return variable.address;
 }
 
-static uint64_t float_literal(const char *text, Scalar type) {
+static uint64_t float_constant(const char *text, Scalar type) {
     bool is_negative = text[0] == '-';
     const char *digits = text + is_negative;
     int letter = digits[0] == '0' ? g_ascii_tolower(digits[1]) : 0;
@@ -111,7 +111,7 @@ static Source decode_source(Decoder *decoder, const Frame *frame, const Operand 
         source.row = preset_row(decoder, type.bits == 1 ? number != 0 : number, NULL);
         break;
     case OPERAND_FLOAT:
-        source.row = preset_row(decoder, float_literal(operand->text, type), NULL);
+        source.row = preset_row(decoder, float_constant(operand->text, type), NULL);
         break;
     case OPERAND_SYMBOL:
         source.row =
