@@ -18,6 +18,7 @@ libcli_la_SOURCES = \
 	cli/explain/study.c cli/explain/study.h \
 	cli/launcher/jit_worker.c \
 	cli/launcher/launcher.c cli/launcher/launcher.h \
+	cli/launcher/rewrite_file.c \
 	cli/launcher/stand_ins.c \
 	cli/profile.c \
 	cli/rewrite.c \

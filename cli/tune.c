@@ -60,7 +60,7 @@ static void on_progress(double share, unsigned timed, double best, void *data) {
 
 static void on_trouble(const Plan *plan, const char *message, void *data) {
     const Tune *tune = data;
-    g_autofree char *steps = plan ? tuning_describe_plan(plan) : NULL;
+    g_autofree char *steps = plan ? plan_describe(plan) : NULL;
     erase_bar(tune);
     fprintf(stderr, "ptxopt: warning: %s: %s%s%s%s\n", tune->subject->name,
             plan ? "dropped the plan " : "", plan ? steps : "", plan ? ": " : "", message);

@@ -4,7 +4,6 @@
 
 #include "engine/fingerprint.h"
 #include "engine/formats/pack.h"
-#include "engine/formats/tuning.h"
 
 enum { MOST_NAME_SHOWN = 48 };
 
@@ -25,7 +24,7 @@ static json_t *row_of(const Subject *subject) {
 }
 
 json_t *tune_row(const Subject *subject, const Tuned *tuned) {
-    g_autofree char *steps = tuning_describe_plan(tuned->plan);
+    g_autofree char *steps = plan_describe(tuned->plan);
     json_t *row = row_of(subject);
     json_object_update_new(
         row, json_pack("{si sf sf sf ss ss si si sf sf}", "launches", (int)subject->launches->len,

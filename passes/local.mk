@@ -26,7 +26,7 @@ librewriter_la_SOURCES += \
 	passes/framework/outcome.c passes/framework/outcome.h \
 	passes/framework/pairing.c passes/framework/pairing.h \
 	passes/framework/pass.c passes/framework/pass.h \
-	passes/framework/plan.c passes/framework/plan.h \
+	passes/framework/plan.c passes/framework/plan.h passes/framework/plan_text.c \
 	passes/framework/remark.h \
 	passes/framework/runner.c passes/framework/runner.h \
 	passes/framework/stages.c passes/framework/stages.h \

@@ -2,7 +2,9 @@
 noinst_LTLIBRARIES += libruntime.la
 libruntime_la_SOURCES = \
 	runtime/capture/capture.c runtime/capture/capture.h \
+	runtime/capture/gather.c \
 	runtime/capture/journal.c runtime/capture/journal.h \
+	runtime/capture/scratch.c runtime/capture/scratch.h \
 	runtime/launch/element.c runtime/launch/element.h \
 	runtime/launch/launch.c runtime/launch/launch.h \
 	runtime/launch/launch_file.c runtime/launch/launch_file.h \
@@ -47,7 +49,8 @@ libptxopt_capture_la_SOURCES = \
 	runtime/capture/recorder.c runtime/capture/recorder.h \
 	runtime/capture/request.c runtime/capture/request.h \
 	runtime/capture/snapshot.c runtime/capture/snapshot.h \
-	runtime/capture/store.c runtime/capture/store.h
+	runtime/capture/store.c runtime/capture/store.h \
+	runtime/capture/variables.c runtime/capture/variables.h
 libptxopt_capture_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUPTI_CPPFLAGS)
 libptxopt_capture_la_LIBADD = libruntime.la librewriter.la
 libptxopt_capture_la_LDFLAGS = -module -avoid-version -Wl,--gc-sections \

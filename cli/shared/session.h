@@ -4,6 +4,7 @@
 #include "cli/shared/subjects.h"
 #include "engine/formats/profile.h"
 #include "runtime/capture/capture.h"
+#include "runtime/capture/scratch.h"
 #include "runtime/replay/worker.h"
 
 enum { CAPTURE_LIMIT_UNSET = G_MININT };

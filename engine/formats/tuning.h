@@ -33,6 +33,3 @@ void tuning_record(Tuning *tuning, const Function *function, const char *arch, c
 void tuning_update(Tuning *tuning, const Tuning *newer);
 // The file's contents.
 char *tuning_text(const Tuning *tuning);
-// "skip-rare@57,101(group=4) registers@0(limit=128)"; "the original" for a plan with no steps.
-// Versions come first: "[block.x=256,p3=768] [block.x=128] unroll#2@40(trips=4)".
-char *tuning_describe_plan(const Plan *plan);

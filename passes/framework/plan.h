@@ -90,6 +90,10 @@ bool step_omits(const Step *step, unsigned index);
 // Whether each argument is one of its parameter's choices.
 bool step_is_valid(const Step *step);
 
+// "skip-rare@57,101(group=4) registers@0(limit=128)"; "the original" for a plan with no steps.
+// Versions come first: "[block.x=256,p3=768] [block.x=128] unroll#2@40(trips=4)".
+char *plan_describe(const Plan *plan);
+
 // A pass's valid steps, by step_key.
 GHashTable *plan_index_steps(const Plan *plan, const Pass *pass);
 void *step_key(unsigned version, uint32_t site);

@@ -30,11 +30,3 @@ typedef struct {
 // Runs the program to its end. `folder` exists and is empty.
 bool capture_run(const CaptureRequest *request, const char *folder, GError **error);
 LaunchFile *capture_read(const char *folder, GError **error);
-
-// A private folder that goes away when this is freed or the process ends, however it ends.
-typedef struct Scratch Scratch;
-// It is made in `parent`, or if that is NULL in the folder for temporary files.
-Scratch *scratch_new(const char *parent, GError **error);
-const char *scratch_path(const Scratch *scratch);
-void scratch_free(Scratch *scratch);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)

@@ -24,7 +24,7 @@ static void CUPTIAPI dispatch(void *observer, CUpti_CallbackDomain domain, CUpti
         const CUpti_ModuleResourceData *module =
             ((const CUpti_ResourceData *)data)->resourceDescriptor;
         g_autoptr(GBytes) cubin = g_bytes_new_static(module->pCubin, module->cubinSize);
-        modules_see_cubin(process.observer.archive.modules, cubin);
+        variables_see_cubin(process.observer.archive.variables, cubin);
     } else if (!is_our_call) {
         is_our_call = true;
         hooks_run(observer, id, data);
@@ -117,7 +117,7 @@ static void observe(Observer *observer, const char *folder, json_t *wishes) {
         &observer->driver,
         modules_new(&observer->driver, folder,
                     json_string_value(json_object_get(wishes, "cuobjdump"))),
-        pointers_new(),
+        variables_new(), pointers_new(),
         store_new(folder, (uint64_t)json_integer_value(json_object_get(wishes, "max_bytes")))};
     observer->recorder =
         recorder_new(wishes, observer->journal, observer->census, &observer->archive);

@@ -29,3 +29,5 @@ json_t *journal_gather(const char *folder, GError **error);
 #define JOURNAL_TALLY "tally"   // as in a capture's "kernels", for some of a kernel's launches
 #define JOURNAL_SHAPE "shape"   // what is "varying" in the launches of one shape
 #define JOURNAL_OCCUPANCY "occupancy"
+#define JOURNAL_NOTE "note"
+#define JOURNAL_FAILURE "failure"

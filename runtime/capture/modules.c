@@ -22,10 +22,8 @@ typedef struct {
 struct Modules {
     const Driver *driver;
     char *folder, *cuobjdump;
-    GMutex lock;              // for the rest; never held across a call to the driver
-    GPtrArray *images;        // in the order of loading
-    GHashTable *variables;    // kernel name -> GPtrArray of names
-    GHashTable *initialisers; // a set of keys
+    GMutex lock;       // for the rest; never held across a call to the driver
+    GPtrArray *images; // in the order of loading
 };
 
 static void image_clear(void *data) {
@@ -46,9 +44,6 @@ Modules *modules_new(const Driver *driver, const char *folder, const char *cuobj
     modules->folder = g_strdup(folder);
     modules->cuobjdump = g_strdup(cuobjdump);
     modules->images = g_ptr_array_new_with_free_func(image_unref);
-    modules->variables =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    modules->initialisers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return modules;
 }
 
@@ -67,56 +62,6 @@ void modules_see_unloading(Modules *modules, void *handle) {
         if (((Image *)modules->images->pdata[i])->handle == handle)
             g_ptr_array_remove_index(modules->images, i);
 }
-
-// Variables
-
-static GPtrArray *union_of(const GPtrArray *first, const GPtrArray *second) {
-    GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned i = 0; i < first->len + second->len; i++) {
-        char *name = i < first->len ? first->pdata[i] : second->pdata[i - first->len];
-        if (g_hash_table_add(seen, name))
-            g_ptr_array_add(all, g_strdup(name));
-    }
-    return all;
-}
-
-static char *initialiser_key(const char *variable, GBytes *contents) {
-    g_autofree char *digest = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, contents);
-    return g_strconcat(digest, variable, NULL);
-}
-
-void modules_see_cubin(Modules *modules, GBytes *cubin) {
-    g_autoptr(GPtrArray) variables = cubin_symbols(cubin, CUBIN_VARIABLES);
-    if (!variables->len)
-        return;
-    g_autoptr(GPtrArray) kernels = cubin_symbols(cubin, CUBIN_KERNELS);
-    g_autoptr(GHashTable) initialisers = cubin_initialisers(cubin);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&modules->lock);
-    for (unsigned i = 0; i < kernels->len; i++) {
-        GPtrArray *known = g_hash_table_lookup(modules->variables, kernels->pdata[i]);
-        g_hash_table_insert(modules->variables, g_strdup(kernels->pdata[i]),
-                            known ? union_of(known, variables) : g_ptr_array_ref(variables));
-    }
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, initialisers);
-    for (void *name, *contents; g_hash_table_iter_next(&each, &name, &contents);)
-        g_hash_table_add(modules->initialisers, initialiser_key(name, contents));
-}
-
-GPtrArray *modules_variables(Modules *modules, const char *kernel) {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&modules->lock);
-    GPtrArray *variables = g_hash_table_lookup(modules->variables, kernel);
-    return variables ? g_ptr_array_ref(variables) : NULL;
-}
-
-bool modules_is_initial(Modules *modules, const char *variable, GBytes *contents) {
-    g_autofree char *key = initialiser_key(variable, contents);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&modules->lock);
-    return g_hash_table_contains(modules->initialisers, key);
-}
-
-// PTX
 
 static bool holds(const Driver *driver, const Image *image, const LoadedKernel *kernel) {
     void *handle = NULL, *function = NULL;

@@ -1,5 +1,4 @@
-// The code that a program has loaded: each kernel's PTX, and the variables beside it. Any thread
-// may call.
+// The code that a program has loaded, and each kernel's PTX. Any thread may call.
 #pragma once
 
 #include "engine/formats/stored.h"
@@ -13,8 +12,6 @@ Modules *modules_new(const Driver *driver, const char *folder, const char *cuobj
 // Takes `bytes`, from which the program has made the CUmodule or CUlibrary `handle`.
 void modules_see_image(Modules *modules, void *handle, bool is_library, GBytes *bytes);
 void modules_see_unloading(Modules *modules, void *handle);
-// The machine code that the driver has chosen or made of an image.
-void modules_see_cubin(Modules *modules, GBytes *cubin);
 
 typedef struct {
     const char *name;
@@ -23,7 +20,3 @@ typedef struct {
 
 // Sets "ptx" and how it is assembled in `entry`, or else "no_ptx".
 void modules_find_ptx(Modules *modules, const LoadedKernel *kernel, json_t *entry);
-// The variables of all modules that have a kernel of that name; may be NULL.
-GPtrArray *modules_variables(Modules *modules, const char *kernel);
-// Whether some module's initialiser gives the variable these contents.
-bool modules_is_initial(Modules *modules, const char *variable, GBytes *contents);

@@ -166,7 +166,7 @@ static void widen_arrays(Snapshot *snapshot, GHashTable *shared_out) {
 
 static void add_variables(Snapshot *snapshot, const LoadedKernel *kernel) {
     const Archive *archive = &snapshot->archive;
-    g_autoptr(GPtrArray) names = modules_variables(archive->modules, kernel->name);
+    g_autoptr(GPtrArray) names = variables_beside(archive->variables, kernel->name);
     for (unsigned i = 0; names && i < names->len; i++) {
         Piece piece = {.is_variable = true};
         size_t bytes = 0;
@@ -280,7 +280,7 @@ static bool copy_pages(Snapshot *snapshot, Piece *piece, size_t first, size_t en
         return false;
     g_autoptr(GBytes) contents = g_bytes_new_static(data, bytes);
     piece->is_initial = piece->is_variable && bytes == piece->bytes &&
-                        modules_is_initial(archive->modules, piece->name, contents);
+                        variables_is_initial(archive->variables, piece->name, contents);
     for (size_t page = first; page < end; page++) {
         uint64_t address = page_start(piece, page);
         size_t size = page_start(piece, page + 1) - address;

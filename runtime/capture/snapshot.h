@@ -5,11 +5,13 @@
 #include "runtime/capture/modules.h"
 #include "runtime/capture/pointers.h"
 #include "runtime/capture/store.h"
+#include "runtime/capture/variables.h"
 
 // What all snapshots of a process share.
 typedef struct {
     const Driver *driver;
     Modules *modules;
+    Variables *variables;
     Pointers *pointers;
     Store *store;
 } Archive;

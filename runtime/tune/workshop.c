@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#include "engine/formats/tuning.h"
 #include "engine/gpus.h"
 #include "ir/print.h"
 #include "runtime/tune/runnable.h"
@@ -83,7 +82,7 @@ static Estimates *estimates_for(Workshop *workshop, const Plan *plan) {
     for (unsigned i = 0; i < plan->steps->len; i++)
         if (g_array_index(plan->steps, Step, i).pass == pass_named("specialize-launch"))
             plan_add(bare, g_array_index(plan->steps, Step, i));
-    g_autofree char *key = tuning_describe_plan(bare);
+    g_autofree char *key = plan_describe(bare);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workshop->lock);
     if (!g_hash_table_contains(workshop->estimates, key))
         g_hash_table_insert(workshop->estimates, g_strdup(key), estimates_new());

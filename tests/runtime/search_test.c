@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "engine/formats/tuning.h"
 #include "tests/support/unit.h"
 
 // UNROLL makes room for HOIST. CLONE takes the site that STRIP wants, and is the default there.
@@ -243,7 +242,7 @@ static void finds_the_best_plan(void **state) {
         Found result =
             search_run(&(SearchSetup){&judge, &passes[BUDGET], versions, SEARCH_MOST_FINALISTS, 0});
         g_autoptr(Plan) plan = result.plan;
-        g_autofree char *found = tuning_describe_plan(plan);
+        g_autofree char *found = plan_describe(plan);
         if (scenario->speedup == rival)
             assert_contains(found, scenario->expected); // any unrolling will do
         else

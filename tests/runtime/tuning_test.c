@@ -67,7 +67,7 @@ static char *look_up(const char *const *files, const char *text, const char *arc
     char *notice = NULL;
     const Plan *plan = tuning_plan_for(tuning, module->functions->pdata[0], arch, &notice);
     assert_false(plan && notice);
-    return plan ? tuning_describe_plan(plan) : notice ? notice : g_strdup("none");
+    return plan ? plan_describe(plan) : notice ? notice : g_strdup("none");
 }
 
 #define assert_gives(expected, text, arch, ...)                                                    \

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "engine/formats/tuning.h"
 #include "tests/support/files.h"
 #include "tests/support/unit.h"
 
@@ -45,7 +44,7 @@ static bool read_sizes(G_GNUC_UNUSED void *data, const char *variable, unsigned 
 static char *described(const GPtrArray *plans) {
     GString *all = g_string_new(NULL);
     FOR_EACH_IN (Plan, plan, plans) {
-        g_autofree char *words = tuning_describe_plan(plan);
+        g_autofree char *words = plan_describe(plan);
         g_string_append_printf(all, "%s\n", words);
     }
     return g_string_free(all, false);
@@ -80,7 +79,7 @@ TEST(each_heavy_shape_gets_a_version) {
         {{1, 1, 1}, {96, 1, 1}, large, .weight = 1},
     };
     g_autoptr(GPtrArray) plans = proposed_for(seen, G_N_ELEMENTS(seen));
-    g_autofree char *found = tuning_describe_plan(plans->pdata[0]);
+    g_autofree char *found = plan_describe(plans->pdata[0]);
     assert_string_equal(found, "[p0%8=0,p1=0,p3=1,p2=9,p5+4=0,block.x=64] "
                                "[p1=0,p3=1,p2=7,p5+4=0,block.x=32]");
 }
@@ -139,7 +138,7 @@ TEST(a_failing_plan_has_the_same_facts) {
     g_autoptr(Plan) plan = plan_new(ELSEWHERE_NOTHING);
     add_version(plan, 3);
     g_autoptr(Plan) failing = versions_failing(plan);
-    g_autofree char *found = tuning_describe_plan(failing);
+    g_autofree char *found = plan_describe(failing);
     assert_string_equal(found, "failing [p2=3,p0%16=0]");
     assert_false(plan->versions_fail);
 }
