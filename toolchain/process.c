@@ -231,7 +231,10 @@ char *process_output(char *const *command, char *const *environment, bool with_s
     for (ssize_t length; (length = TEMP_FAILURE_RETRY(read(ends[0], chunk, sizeof chunk))) > 0;)
         g_string_append_len(text, chunk, length);
     close(ends[0]);
-    return g_string_free(text, !process || !process_finish(process, status, error));
+    // A captured program may reap all its children. Then only the text can tell how it went.
+    if (process && !process_finish(process, status, NULL))
+        *status = 0;
+    return g_string_free(text, !process);
 }
 
 static void *await_end(void *descriptor) {

@@ -63,6 +63,7 @@ char **jit_environment(const char *tag, GError **error) {
     }
     // We may ourselves be running under `ptxopt run`.
     environment = g_environ_unsetenv(environment, JIT_OPTIONS_VARIABLE);
+    environment = g_environ_unsetenv(environment, JIT_DIRECTORY_VARIABLE);
     environment = g_environ_unsetenv(environment, JIT_LOG_VARIABLE);
     return g_environ_unsetenv(environment, JIT_RELAY_VARIABLE);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "runtime/jit/environment.h"
+#include "runtime/jit/protocol.h"
 #include "runtime/jit/provenance.h"
 
 enum { PRIVATE_FOLDER = 0700, PRIVATE_FILE = 0600 };
@@ -36,7 +37,9 @@ bool jit_source_record(const char *cache, GBytes *cubin, const JitSource *source
 
 bool jit_source_find(GBytes *image, JitSource *source) {
     *source = (JitSource){0};
-    g_autofree char *cache = jit_cache_folder(JIT_RECORDING_TAG);
+    // The program may since have changed its folder, or the variables that the cache's comes from.
+    const char *given = g_getenv(JIT_CACHE_VARIABLE);
+    g_autofree char *cache = given ? g_strdup(given) : jit_cache_folder(JIT_RECORDING_TAG);
     g_autofree char *path = record_path(cache, image);
     char *contents = NULL;
     gsize size = 0;

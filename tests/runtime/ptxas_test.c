@@ -1,6 +1,8 @@
 // Running ptxas: what is read from it, and how its failures are told apart.
 #include "toolchain/ptxas.h"
 
+#include <signal.h>
+
 #include "tests/runtime/scratch_file.h"
 
 #define HEAD ".version 7.8\n.target sm_80\n.address_size 64\n"
@@ -85,6 +87,16 @@ TEST(a_missing_program_is_named) {
     assert_true(g_error_matches(error, PTXAS_ERROR, PTXAS_ERROR_BROKEN));
 }
 
+TEST(output_is_kept_where_the_host_ignores_its_children) {
+    int status = 1;
+    signal(SIGCHLD, SIG_IGN);
+    g_autofree char *text =
+        process_output((char *[]){"echo", "kept", NULL}, NULL, true, &status, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    assert_string_equal(text, "kept\n");
+    assert_int_equal(status, 0);
+}
+
 TEST(wrong_ptx_is_rejected) {
     g_autoptr(GError) error = NULL;
     assert_null(assemble(NULL, HEAD ".entry k() { nonsense; }", NULL, NULL, &error));
@@ -137,6 +149,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(figures_are_read),
         cmocka_unit_test(a_missing_program_is_named),
+        cmocka_unit_test(output_is_kept_where_the_host_ignores_its_children),
         cmocka_unit_test(wrong_ptx_is_rejected),
         cmocka_unit_test(the_builds_options_do_not_derail_a_run),
         cmocka_unit_test(every_cap_on_registers_is_seen),
