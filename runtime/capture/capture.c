@@ -8,6 +8,7 @@
 #include "engine/fingerprint.h"
 #include "engine/formats/pack.h"
 #include "runtime/capture/journal.h"
+#include "runtime/capture/store.h"
 #include "toolchain/process.h"
 
 static bool write_json(const char *folder, const char *name, const json_t *json, GError **error) {
@@ -56,12 +57,15 @@ static bool run_program(const CaptureRequest *request, const char *folder, GErro
 bool capture_run(const CaptureRequest *request, const char *folder, GError **error) {
     g_autofree char *wishes = g_build_filename(folder, CAPTURE_WISHES, NULL);
     g_autofree char *journal = g_build_filename(folder, JOURNAL_FILE, NULL);
-    bool has_run = write_wishes(request, folder, error) &&
-                   g_file_set_contents(journal, "", 0, error) &&
-                   run_program(request, folder, error);
+    g_autofree char *counter = g_build_filename(folder, STORE_COUNTER_FILE, NULL);
+    bool has_run =
+        write_wishes(request, folder, error) && g_file_set_contents(journal, "", 0, error) &&
+        g_file_set_contents(counter, (char[sizeof(uint64_t)]){0}, sizeof(uint64_t), error) &&
+        run_program(request, folder, error);
     g_autoptr(json_t) document = has_run ? journal_gather(folder, error) : NULL;
     g_unlink(wishes);
     g_unlink(journal);
+    g_unlink(counter);
     return document && write_json(folder, CAPTURE_INDEX, document, error);
 }
 

@@ -6,6 +6,7 @@ struct Tally {
     json_t *entry;
     json_int_t launches;
     double microseconds;
+    bool has_refusal;
 };
 
 struct Census {
@@ -32,6 +33,8 @@ static void write_tally(const Census *census, const Tally *tally) {
     json_t *entry = json_deep_copy(tally->entry);
     json_object_set_new(entry, "launches", json_integer(tally->launches));
     json_object_set_new(entry, "microseconds", json_real(tally->microseconds));
+    if (tally->has_refusal && !tally->launches)
+        json_object_set_new(entry, JOURNAL_REFUSED, json_true());
     journal_add(census->journal, JOURNAL_TALLY, entry);
 }
 
@@ -79,13 +82,30 @@ static Tally *count_unseen(Census *census, const char *name) {
     return tally;
 }
 
-void census_see_time(Census *census, const Outline *launch, double microseconds) {
+// NULL if no such launch is expected.
+static Tally *take_expected(Census *census, const Outline *launch, void *(*pop)(GQueue *queue)) {
     g_autofree char *key = key_of(launch);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&census->lock);
     GQueue *queue = g_hash_table_lookup(census->expected, key);
-    Tally *tally = queue ? g_queue_pop_head(queue) : count_unseen(census, launch->kernel);
+    Tally *tally = queue ? pop(queue) : NULL;
     if (queue && g_queue_is_empty(queue))
         g_hash_table_remove(census->expected, key);
+    return tally;
+}
+
+void census_withdraw(Census *census, const Outline *launch) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&census->lock);
+    Tally *tally = take_expected(census, launch, g_queue_pop_tail);
+    if (!tally)
+        return;
+    tally->launches--;
+    tally->has_refusal = true;
+    write_tally(census, tally);
+}
+
+void census_see_time(Census *census, const Outline *launch, double microseconds) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&census->lock);
+    Tally *tally = take_expected(census, launch, g_queue_pop_head);
+    tally = tally ? tally : count_unseen(census, launch->kernel);
     tally->microseconds += microseconds;
     g_hash_table_add(census->changed, tally);
 }

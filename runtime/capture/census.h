@@ -19,6 +19,8 @@ typedef struct {
 } Outline;
 
 void census_expect(Census *census, const Outline *launch, Tally *tally);
+// The driver has refused the last such launch that was expected.
+void census_withdraw(Census *census, const Outline *launch);
 // Goes to the tally that has waited longest for such a launch.
 void census_see_time(Census *census, const Outline *launch, double microseconds);
 // Writes the tallies that have changed.

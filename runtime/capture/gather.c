@@ -36,12 +36,22 @@ static void join(json_t *launch, const char *link, const json_t *table, const ch
     json_object_del(launch, link);
 }
 
+static void drop_refused(json_t *launches, const json_t *tallies) {
+    for (size_t i = json_array_size(launches); i-- > 0;) {
+        const char *id = unpack_text(json_array_get(launches, i), JOURNAL_TALLY);
+        if (id && json_object_get(json_object_get(tallies, id), JOURNAL_REFUSED))
+            json_array_remove(launches, i);
+    }
+}
+
 static json_t *add_up_tallies(json_t *tallies) {
     g_autoptr(json_t) by_code = json_object();
     json_t *kernels = json_array();
     const char *id = NULL;
     json_t *tally = NULL;
     json_object_foreach (tallies, id, tally) {
+        if (json_object_get(tally, JOURNAL_REFUSED))
+            continue;
         g_autofree char *key =
             g_strconcat(unpack_text(tally, "kernel"), " ", unpack_text(tally, "ptx"), NULL);
         json_t *sum = json_object_get(by_code, key);
@@ -77,6 +87,7 @@ json_t *journal_gather(const char *folder, GError **error) {
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
         if (!sort_line(line, document, tallies, shapes, error))
             return NULL;
+    drop_refused(launches, tallies);
     for (size_t i = 0; i < json_array_size(launches); i++) {
         join(json_array_get(launches, i), JOURNAL_TALLY, tallies, "microseconds");
         join(json_array_get(launches, i), JOURNAL_SHAPE, shapes, "varying");

@@ -31,30 +31,39 @@ static bool records_graph(const Observer *observer, void *stream) {
 }
 
 // The copy goes into the launch's own stream, so it sees just what the launch will.
-static void see_launch(Observer *observer, LaunchRequest *request, void *stream, void **arguments,
-                       void **extra) {
-    Claim *claim = !records_graph(observer, stream) &&
-                           launch_request_complete(request, &observer->driver, arguments, extra)
-                       ? recorder_see_launch(observer->recorder, request, true)
-                       : NULL;
-    launch_request_clear(request);
+static void see_launch(Observer *observer, const LaunchRequest *request, void *stream) {
+    Claim *claim = recorder_see_launch(observer->recorder, request, true);
     if (!claim)
         return;
     claim_copy(claim, stream);
     recorder_settle(observer->recorder, claim, NULL);
 }
 
+// Runs before a launch, and again after one that the driver has refused.
+static void see_call(Observer *observer, const CUpti_CallbackData *call, LaunchRequest *request,
+                     void *given_stream, void **arguments, void **extra) {
+    void *stream = stream_of(call, given_stream);
+    if (!records_graph(observer, stream) &&
+        launch_request_complete(request, &observer->driver, arguments, extra)) {
+        Outline outline = launch_request_outline(request);
+        if (call->callbackSite == CUPTI_API_ENTER)
+            see_launch(observer, request, stream);
+        else
+            census_withdraw(observer->census, &outline);
+    }
+    launch_request_clear(request);
+}
+
 static void on_launch(Observer *observer, const CUpti_CallbackData *call) {
     const cuLaunchKernel_params *given = call->functionParams;
     LaunchRequest request = {.handle = given->f, LAUNCH_SHAPE_OF(given)};
-    see_launch(observer, &request, stream_of(call, given->hStream), given->kernelParams,
-               given->extra);
+    see_call(observer, call, &request, given->hStream, given->kernelParams, given->extra);
 }
 
 static void on_cooperative_launch(Observer *observer, const CUpti_CallbackData *call) {
     const cuLaunchCooperativeKernel_params *given = call->functionParams;
     LaunchRequest request = {.handle = given->f, .cooperative = true, LAUNCH_SHAPE_OF(given)};
-    see_launch(observer, &request, stream_of(call, given->hStream), given->kernelParams, NULL);
+    see_call(observer, call, &request, given->hStream, given->kernelParams, NULL);
 }
 
 static void on_extended_launch(Observer *observer, const CUpti_CallbackData *call) {
@@ -65,8 +74,7 @@ static void on_extended_launch(Observer *observer, const CUpti_CallbackData *cal
     LaunchRequest request = {.handle = given->f, LAUNCH_SHAPE_OF(config)};
     for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
         launch_request_set(&request, config->attrs[i].id, &config->attrs[i].value);
-    see_launch(observer, &request, stream_of(call, config->hStream), given->kernelParams,
-               given->extra);
+    see_call(observer, call, &request, config->hStream, given->kernelParams, given->extra);
 }
 
 static void on_old_launch(Observer *observer, const CUpti_CallbackData *call) {
@@ -246,7 +254,7 @@ static void on_mapping(Observer *observer, const CUpti_CallbackData *call) {
     pointers_see_memory(observer->archive.pointers, given->ptr, given->size);
 }
 
-typedef enum { AT_START, AT_END, ON_SUCCESS } Moment;
+typedef enum { AT_START, AT_END, ON_SUCCESS, ON_FAILURE } Moment;
 
 typedef struct {
     CUpti_CallbackId id;
@@ -262,14 +270,18 @@ typedef struct {
     {CUPTI_DRIVER_TRACE_CBID_##function, AT_START, first}, {                                       \
         CUPTI_DRIVER_TRACE_CBID_##function, AT_END, last                                           \
     }
+#define BEFORE_AND_IF_REFUSED(function, run)                                                       \
+    BEFORE(function, run), {                                                                       \
+        CUPTI_DRIVER_TRACE_CBID_##function, ON_FAILURE, run                                        \
+    }
 
 static const Hook hooks[] = {
-    BEFORE(cuLaunchKernel, on_launch),
-    BEFORE(cuLaunchKernel_ptsz, on_launch),
-    BEFORE(cuLaunchKernelEx, on_extended_launch),
-    BEFORE(cuLaunchKernelEx_ptsz, on_extended_launch),
-    BEFORE(cuLaunchCooperativeKernel, on_cooperative_launch),
-    BEFORE(cuLaunchCooperativeKernel_ptsz, on_cooperative_launch),
+    BEFORE_AND_IF_REFUSED(cuLaunchKernel, on_launch),
+    BEFORE_AND_IF_REFUSED(cuLaunchKernel_ptsz, on_launch),
+    BEFORE_AND_IF_REFUSED(cuLaunchKernelEx, on_extended_launch),
+    BEFORE_AND_IF_REFUSED(cuLaunchKernelEx_ptsz, on_extended_launch),
+    BEFORE_AND_IF_REFUSED(cuLaunchCooperativeKernel, on_cooperative_launch),
+    BEFORE_AND_IF_REFUSED(cuLaunchCooperativeKernel_ptsz, on_cooperative_launch),
     BEFORE(cuLaunch, on_old_launch),
     BEFORE(cuLaunchGrid, on_old_launch),
     BEFORE(cuLaunchGridAsync, on_old_launch),
@@ -335,7 +347,8 @@ void hooks_run(Observer *observer, CUpti_CallbackId id, const CUpti_CallbackData
     bool starts = call->callbackSite == CUPTI_API_ENTER;
     for (const Hook *hook = hooks; hook < hooks + G_N_ELEMENTS(hooks); hook++) {
         if (hook->id != id || starts != (hook->moment == AT_START) ||
-            (hook->moment == ON_SUCCESS && !has_worked(call)))
+            (hook->moment == ON_SUCCESS && !has_worked(call)) ||
+            (hook->moment == ON_FAILURE && has_worked(call)))
             continue;
         // Otherwise our waiting would spoil a graph that the program records on another stream.
         int mode = CU_STREAM_CAPTURE_MODE_RELAXED;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "engine/formats/pack.h"
 #include "runtime/capture/capture.h"
 #include "runtime/capture/hooks.h"
 
@@ -13,6 +14,7 @@ static struct {
     Observer observer;
     void *cupti;
     pid_t owner;
+    char *name; // its id would not do: that stays through exec, and repeats in other namespaces
 } process;
 
 #define CUPTI(name) ((__typeof__(name) *)dlsym(process.cupti, #name))
@@ -111,23 +113,23 @@ static bool subscribe(const char *toolkit, GError **error) {
     return !status || stored_fail(error, "%s", cause);
 }
 
-static void observe(Observer *observer, const char *folder, json_t *wishes) {
+static bool observe(Observer *observer, const char *folder, json_t *wishes, GError **error) {
+    Store *store =
+        store_new(folder, process.name,
+                  (uint64_t)json_integer_value(json_object_get(wishes, "max_bytes")), error);
+    if (!store)
+        return false;
     observer->census = census_new(observer->journal);
     observer->archive = (Archive){
-        &observer->driver,
-        modules_new(&observer->driver, folder,
-                    json_string_value(json_object_get(wishes, "cuobjdump"))),
-        variables_new(), pointers_new(),
-        store_new(folder, (uint64_t)json_integer_value(json_object_get(wishes, "max_bytes")))};
+        &observer->driver, modules_new(&observer->driver, folder, unpack_text(wishes, "cuobjdump")),
+        variables_new(), pointers_new(), store};
     observer->recorder =
         recorder_new(wishes, observer->journal, observer->census, &observer->archive);
     observer->graphs = graphs_new(observer->recorder, &observer->driver);
-    g_autoptr(GError) error = NULL;
-    if (driver_load(&observer->driver, &error) &&
-        subscribe(json_string_value(json_object_get(wishes, "toolkit")), &error))
-        collect_times();
-    else
-        journal_fail(observer->journal, error->message);
+    if (!driver_load(&observer->driver, error) || !subscribe(unpack_text(wishes, "toolkit"), error))
+        return false;
+    collect_times();
+    return true;
 }
 
 __attribute__((visibility("default"))) int InitializeInjection(void);
@@ -135,8 +137,10 @@ int InitializeInjection(void) {
     const char *folder = g_getenv(CAPTURE_VARIABLE);
     g_autofree char *path = folder ? g_build_filename(folder, CAPTURE_WISHES, NULL) : NULL;
     g_autoptr(json_t) wishes = path ? json_load_file(path, 0, NULL) : NULL;
-    process.observer.journal = wishes ? journal_open(folder) : NULL;
-    if (process.observer.journal)
-        observe(&process.observer, folder, wishes);
+    process.name = g_uuid_string_random();
+    process.observer.journal = wishes ? journal_open(folder, process.name) : NULL;
+    g_autoptr(GError) error = NULL;
+    if (process.observer.journal && !observe(&process.observer, folder, wishes, &error))
+        journal_fail(process.observer.journal, error->message);
     return true;
 }

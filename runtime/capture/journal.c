@@ -10,14 +10,15 @@
 
 struct Journal {
     int file;
+    const char *process;
     GMutex lock;
     GHashTable *said;
     unsigned ids;
 };
 
-Journal *journal_open(const char *folder) {
+Journal *journal_open(const char *folder, const char *process) {
     g_autofree char *path = g_build_filename(folder, JOURNAL_FILE, NULL);
-    Journal journal = {.file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC)};
+    Journal journal = {.file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC), .process = process};
     if (journal.file < 0)
         return NULL;
     journal.said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -44,7 +45,7 @@ void journal_add_once(Journal *journal, const char *kind, json_t *entry) {
 
 json_t *journal_new_id(Journal *journal) {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&journal->lock);
-    return json_sprintf("%d-%u", getpid(), journal->ids++);
+    return json_sprintf("%s-%u", journal->process, journal->ids++);
 }
 
 void journal_note(Journal *journal, const json_t *kernel, const char *text, bool left_out) {

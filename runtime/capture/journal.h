@@ -6,8 +6,8 @@
 
 typedef struct Journal Journal;
 
-// NULL if the folder has none.
-Journal *journal_open(const char *folder);
+// NULL if the folder has none. `process` is a name that no other has, and is not copied.
+Journal *journal_open(const char *folder, const char *process);
 // Takes `entry`, which becomes the value of the line's only key, `kind`.
 void journal_add(Journal *journal, const char *kind, json_t *entry);
 // Likewise, unless just that has been added by this function before.
@@ -31,3 +31,5 @@ json_t *journal_gather(const char *folder, GError **error);
 #define JOURNAL_OCCUPANCY "occupancy"
 #define JOURNAL_NOTE "note"
 #define JOURNAL_FAILURE "failure"
+// A key of a tally, if the driver has refused all of its launches.
+#define JOURNAL_REFUSED "refused"

@@ -27,7 +27,7 @@ void launch_request_set(LaunchRequest *request, CUlaunchAttributeID id,
                         const CUlaunchAttributeValue *value);
 
 // Fills in the kernel, and copies the arguments from either of the last two, as cuLaunchKernel
-// takes them. False if the driver would refuse the launch.
+// takes them. False if it has no threads, or no kernel that the driver knows.
 bool launch_request_complete(LaunchRequest *request, const Driver *driver, void **arguments,
                              void **extra);
 void launch_request_clear(LaunchRequest *request);

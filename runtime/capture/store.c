@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,16 +15,34 @@
 
 struct Store {
     char *folder;
+    const char *process;
     uint64_t limit;
-    GMutex lock; // for the rest
-    uint64_t written;
+    _Atomic uint64_t *written; // by all processes
+    GMutex lock;               // for the rest
     unsigned file_count;
     GHashTable *latest; // address -> the Extent of what was last there
 };
 
-Store *store_new(const char *folder, uint64_t limit) {
+static void *map_counter(const char *folder) {
+    g_autofree char *path = g_build_filename(folder, STORE_COUNTER_FILE, NULL);
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    if (file < 0)
+        return MAP_FAILED;
+    void *counter = mmap(NULL, sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    return counter;
+}
+
+Store *store_new(const char *folder, const char *process, uint64_t limit, GError **error) {
+    void *counter = map_counter(folder);
+    if (counter == MAP_FAILED) {
+        stored_fail(error, "cannot map a file in %s: %s", folder, g_strerror(errno));
+        return NULL;
+    }
     Store *store = g_new0(Store, 1);
     store->folder = g_strdup(folder);
+    store->process = process;
+    store->written = counter;
     store->limit = limit;
     store->latest = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return store;
@@ -33,8 +53,7 @@ uint64_t store_limit(const Store *store) {
 }
 
 uint64_t store_room(Store *store) {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-    return store->limit - store->written;
+    return store->limit - atomic_load(store->written);
 }
 
 bool store_overflows(const Store *store, GError **error) {
@@ -48,12 +67,12 @@ void store_file_close(StoreFile *file) {
     *file = (StoreFile){0};
 }
 
-static char *file_name(unsigned number) {
-    return g_strdup_printf("%d-%u.bin", getpid(), number - 1);
+static char *file_name(const Store *store, unsigned number) {
+    return g_strdup_printf("%s-%u.bin", store->process, number - 1);
 }
 
 static char *file_path(const Store *store, unsigned number) {
-    g_autofree char *name = file_name(number);
+    g_autofree char *name = file_name(store, number);
     return g_build_filename(store->folder, name, NULL);
 }
 
@@ -80,14 +99,16 @@ static bool is_kept(Store *store, uint64_t address, const void *data, size_t byt
 }
 
 static bool take_room(Store *store, StoreFile *file, size_t bytes) {
+    uint64_t written = atomic_load(store->written);
+    do {
+        if (bytes > store->limit - written)
+            return false;
+    } while (!atomic_compare_exchange_weak(store->written, &written, written + bytes));
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-    if (bytes > store->limit - store->written)
-        return false;
-    store->written += bytes;
     if (!file->number) {
         file->number = ++store->file_count;
         g_autofree char *path = file_path(store, file->number);
-        file->descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+        file->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     }
     return true;
 }
@@ -129,7 +150,7 @@ void store_describe(const Store *store, const Extent *extents, size_t count, jso
                (!start->file || extents[next].position == start->position + bytes);
              next++)
             bytes += extents[next].bytes;
-        g_autofree char *name = start->file ? file_name(start->file) : NULL;
+        g_autofree char *name = start->file ? file_name(store, start->file) : NULL;
         if (name && next - first == count && is_whole_file(store, start->file, bytes))
             json_object_set_new(buffer, "file", json_string(name));
         else if (name)

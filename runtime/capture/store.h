@@ -6,7 +6,10 @@
 #include "runtime/replay/driver.h"
 
 typedef struct Store Store;
-Store *store_new(const char *folder, uint64_t limit);
+// The processes of a program share the limit, through a uint64_t in this file of the folder.
+#define STORE_COUNTER_FILE "written"
+// `process` is as for journal_open.
+Store *store_new(const char *folder, const char *process, uint64_t limit, GError **error);
 uint64_t store_limit(const Store *store);
 uint64_t store_room(Store *store);
 // Always returns false.

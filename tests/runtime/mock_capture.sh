@@ -36,6 +36,21 @@ json_is '[.launches[] | [.index, .arguments[2][0].bytes]] | sort' '[[0,"05000000
 json_is '[.launches[].buffers[].file] | unique | length' 3
 exits 0 ptxopt check count.ptx count.ptx --capture threads "$PTXAS"
 
+# A launch that the driver refuses is not kept, and takes no time from the next.
+exits 0 ptxopt capture -o refusal --json -- "$program" count.ptx count refusal
+json_is '[.launches[] | [.index, .shared, .microseconds > 0]]' '[[1,0,true]]'
+json_is '[.kernels[].launches]' '[1]'
+
+exits 0 ptxopt capture -o stages --json -- "$program" count.ptx count exec
+json_is '[.launches[].buffers[0].file] | unique | length' 2
+
+# The limit is for all processes together.
+# shellcheck disable=SC2016 # the inner shell expands these
+exits 0 ptxopt capture -o shared --capture-limit=16 -- \
+    sh -c 'for _ in 1 2 3 4 5 6; do "$0" "$@"; done' "$program" count.ptx count arena
+[ "$(cat shared/*.bin | wc -c)" -le $((16 << 20)) ] || fail "the capture outgrew its limit"
+has err 'capture-limit'
+
 variant wrong 'setp.eq.u32 %p1, %r1, 50; @%p1 add.s32 %r12, %r12, 1;'
 exits 1 ptxopt check count.ptx wrong.ptx "$PTXAS" -- "$program" count.ptx count
 has out 'launch 10: same results'

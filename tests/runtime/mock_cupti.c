@@ -12,15 +12,25 @@ static struct {
     CUpti_BuffersCallbackCompleteFunc complete;
 } cupti;
 
-void mock_call_back(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void *parameters) {
+static void call_back(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void *parameters,
+                      CUresult result) {
     static _Thread_local uint64_t carried;
     const CUpti_CallbackData call = {.callbackSite = site,
                                      .functionName = "mock",
                                      .functionParams = parameters,
-                                     .functionReturnValue = &(CUresult){CUDA_SUCCESS},
+                                     .functionReturnValue = &result,
                                      .correlationData = &carried};
     if (cupti.callback)
         cupti.callback(cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+}
+
+void mock_call_back(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void *parameters) {
+    call_back(id, site, parameters, CUDA_SUCCESS);
+}
+
+CUresult mock_refuse(CUpti_CallbackId id, const void *parameters) {
+    call_back(id, CUPTI_API_EXIT, parameters, CUDA_ERROR_INVALID_VALUE);
+    return CUDA_ERROR_INVALID_VALUE;
 }
 
 void mock_record_time(const char *kernel, unsigned blocks, unsigned threads, double microseconds) {

@@ -293,8 +293,11 @@ void mock_run(CUfunction function, unsigned blocks, unsigned threads, void **arg
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
                           void **extra) {
-    mock_call_back(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, CUPTI_API_ENTER,
-                   &(cuLaunchKernelEx_params){config, function, arguments, extra});
+    enum { MOST_SHARED_BYTES = 48 << 10 };
+    const cuLaunchKernelEx_params call = {config, function, arguments, extra};
+    mock_call_back(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, CUPTI_API_ENTER, &call);
+    if (config->sharedMemBytes > MOST_SHARED_BYTES)
+        return mock_refuse(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, &call);
     if (config->hStream != MOCK_RECORDING_STREAM)
         mock_run(function, config->gridDimX, config->blockDimX, arguments);
     return CUDA_SUCCESS;

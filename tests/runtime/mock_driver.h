@@ -22,6 +22,8 @@
 void mock_run(CUfunction function, unsigned blocks, unsigned threads, void **arguments);
 
 void mock_call_back(CUpti_CallbackId id, CUpti_ApiCallbackSite site, const void *parameters);
+// Ends a call with an error, which it returns.
+CUresult mock_refuse(CUpti_CallbackId id, const void *parameters);
 void mock_record_time(const char *kernel, unsigned blocks, unsigned threads, double microseconds);
 
 bool mock_graph_is_running(void);

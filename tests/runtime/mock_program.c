@@ -3,6 +3,7 @@
 // more is only recorded for a graph. A mode makes other launches instead.
 #include <glib.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "runtime/replay/compare.h"
 #include "tests/runtime/mock_driver.h"
@@ -121,13 +122,31 @@ static int launch_namesakes(CUfunction first, CUfunction second) {
     return print_hash(out);
 }
 
+// It first asks for more shared memory than there is.
+static int launch_after_refusal(CUfunction kernel) {
+    CUdeviceptr in = filled(1), out = filled(0);
+    const CUlaunchConfig greedy = {1, 1, 1, THREADS, 1, 1, .sharedMemBytes = 1 << 20};
+    if (cuLaunchKernelEx(&greedy, kernel, (void *[]){&in, &out, &(unsigned){5}}, NULL))
+        launch(kernel, in, out, 5, NULL);
+    return print_hash(out);
+}
+
+// The next stage has the same process id.
+static int launch_and_exec(CUfunction kernel, char **argv) {
+    launch(kernel, filled(2), filled(0), 5, NULL);
+    argv[3] = "refusal";
+    return execv(argv[0], argv);
+}
+
 int main(int argc, char **argv) {
     CUfunction kernel = argc >= 3 && !cuInit(0) ? load(argv[1], argv[2]) : NULL;
     if (!kernel)
         return 1;
     if (argc > 3)
-        return g_str_equal(argv[3], "graph")   ? launch_graph(kernel)
-               : g_str_equal(argv[3], "arena") ? launch_in_arena(kernel)
+        return g_str_equal(argv[3], "graph")     ? launch_graph(kernel)
+               : g_str_equal(argv[3], "arena")   ? launch_in_arena(kernel)
+               : g_str_equal(argv[3], "refusal") ? launch_after_refusal(kernel)
+               : g_str_equal(argv[3], "exec")    ? launch_and_exec(kernel, argv)
                : g_str_equal(argv[3], "namesakes")
                    ? launch_namesakes(kernel, load(argv[4], argv[2]))
                    : launch_from_two_threads(kernel);
