@@ -39,17 +39,21 @@ static void see_launch(Observer *observer, const LaunchRequest *request, void *s
     recorder_settle(observer->recorder, claim, NULL);
 }
 
+static void withdraw_launch(Observer *observer, const LaunchRequest *request) {
+    Outline outline = launch_request_outline(request);
+    census_withdraw(observer->census, &outline);
+}
+
 // Runs before a launch, and again after one that the driver has refused.
 static void see_call(Observer *observer, const CUpti_CallbackData *call, LaunchRequest *request,
                      void *given_stream, void **arguments, void **extra) {
     void *stream = stream_of(call, given_stream);
     if (!records_graph(observer, stream) &&
         launch_request_complete(request, &observer->driver, arguments, extra)) {
-        Outline outline = launch_request_outline(request);
         if (call->callbackSite == CUPTI_API_ENTER)
             see_launch(observer, request, stream);
         else
-            census_withdraw(observer->census, &outline);
+            withdraw_launch(observer, request);
     }
     launch_request_clear(request);
 }
