@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/fingerprint.h"
+#include "engine/formats/pack.h"
 #include "engine/formats/stored.h"
 #include "ir/source.h"
 
@@ -236,12 +237,11 @@ bool profile_keep_others(json_t *document, const char *path, GError **error) {
     json_t *list = json_object_get(document, format.list);
     g_autoptr(GHashTable) fresh = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < json_array_size(list); i++)
-        g_hash_table_add(
-            fresh, (char *)json_string_value(json_object_get(json_array_get(list, i), "code")));
+        g_hash_table_add(fresh, (char *)unpack_text(json_array_get(list, i), "code"));
     json_t *old_list = json_object_get(old, format.list);
     for (size_t i = 0; i < json_array_size(old_list); i++) {
         json_t *kernel = json_array_get(old_list, i);
-        const char *code = json_string_value(json_object_get(kernel, "code"));
+        const char *code = unpack_text(kernel, "code");
         if (!code || !g_hash_table_contains(fresh, code))
             json_array_append(list, kernel);
     }

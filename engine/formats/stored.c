@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "engine/formats/pack.h"
+
 G_DEFINE_QUARK(ptxopt_stored_error, stored_error)
 
 bool stored_fail(GError **error, const char *format, ...) {
@@ -94,7 +96,7 @@ static char *format_tag(const StoredFormat *format) {
 static bool has_format(const StoredFormat *format, json_t *document, GError **error) {
     g_autofree char *tag = format_tag(format);
     json_t *version = json_object_get(document, "version");
-    if (g_strcmp0(json_string_value(json_object_get(document, "format")), tag) != 0)
+    if (g_strcmp0(unpack_text(document, "format"), tag) != 0)
         return stored_fail(error, "not a %s file: \"format\" must be \"%s\"", format->name, tag);
     if (json_integer_value(version) < 1 || json_integer_value(version) > format->version)
         return stored_fail(error, "this ptxopt reads %s files of \"version\" %s%d only",

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/fingerprint.h"
+#include "engine/formats/pack.h"
 #include "engine/formats/tuning_versions.h"
 
 static const StoredFormat format = {"tuning", 2, "kernels"};
@@ -112,7 +113,7 @@ static bool read_step(json_t *json, Entry *entry, GError **error) {
 }
 
 static void list_unknown_step_keys(json_t *step, size_t index, GPtrArray *to) {
-    const char *name = json_string_value(json_object_get(step, "pass"));
+    const char *name = unpack_text(step, "pass");
     const Pass *pass = name ? pass_named(name) : NULL;
     g_autofree char *place = g_strdup_printf("plan[%zu]: ", index);
     if (name && !pass) {
@@ -175,7 +176,7 @@ static bool read_entry(Tuning *tuning, json_t *json, const char *path, size_t in
         stored_locate_error(&format, path, index, error);
         return false;
     }
-    const char *name = json_string_value(json_object_get(json, "name"));
+    const char *name = unpack_text(json, "name");
     FOR_EACH_IN (char, key, unknown_keys)
         g_ptr_array_add(tuning->warnings, g_strdup_printf("%s: warning: %s[%zu] (%s): %s", path,
                                                           format.list, index, name, key));

@@ -1,5 +1,7 @@
 #include "engine/formats/tuning_versions.h"
 
+#include "engine/formats/pack.h"
+
 static const char *const source_keys[] = {
     [SOURCE_PARAMETER] = "parameter",
     [SOURCE_CONSTANT] = "constant",
@@ -59,7 +61,7 @@ static unsigned natural_at(json_t *object, const char *key) {
 
 static Quantity guess_quantity(json_t *json) {
     QuantitySource source = find_key(json, source_keys, G_N_ELEMENTS(source_keys));
-    const char *name = json_string_value(json_object_get(json, source_keys[source]));
+    const char *name = unpack_text(json, source_keys[source]);
     if (source == SOURCE_BLOCK || source == SOURCE_GRID)
         return quantity_of_axis(source, name && *name ? (unsigned)(*name - 'x') % 3 : 0);
     return (Quantity){.source = source,

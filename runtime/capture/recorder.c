@@ -62,7 +62,7 @@ Recorder *recorder_new(json_t *wishes, Journal *journal, Census *census, const A
     Recorder *recorder = g_new(Recorder, 1);
     *recorder = (Recorder){.wishes = json_incref(wishes),
                            .globs = unpack_words(json_object_get(wishes, "globs")),
-                           .indexes = json_string_value(json_object_get(wishes, "indexes")),
+                           .indexes = unpack_text(wishes, "indexes"),
                            .journal = journal,
                            .census = census,
                            .archive = *archive,
@@ -96,8 +96,7 @@ static Kernel *known_kernel(Recorder *recorder, const LoadedKernel *loaded) {
 
 static Kernel *add_kernel(Recorder *recorder, const LoadedKernel *loaded, json_t *identity,
                           bool is_wanted) {
-    g_autofree char *key =
-        g_strconcat(loaded->name, " ", json_string_value(json_object_get(identity, "ptx")), NULL);
+    g_autofree char *key = g_strconcat(loaded->name, " ", unpack_text(identity, "ptx"), NULL);
     LOCK(recorder);
     if (!g_hash_table_contains(recorder->counts, loaded->name))
         g_hash_table_insert(recorder->counts, (char *)loaded->name, g_new0(unsigned, 1));

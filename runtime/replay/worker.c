@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "engine/formats/pack.h"
 #include "runtime/replay/channel.h"
 #include "toolchain/process.h"
 
@@ -83,8 +84,8 @@ static bool start_child(Worker *worker, GError **error) {
                                     "folder", channel_pack_bytes(folder));
         g_autoptr(json_t) reply = exchange(worker, request, 0, &cause);
         if (reply && !worker->device) {
-            worker->device = g_strdup(json_string_value(json_object_get(reply, "device")));
-            worker->arch = g_strdup(json_string_value(json_object_get(reply, "arch")));
+            worker->device = g_strdup(unpack_text(reply, "device"));
+            worker->arch = g_strdup(unpack_text(reply, "arch"));
             g_autoptr(GBytes) capacity = channel_unpack_bytes(json_object_get(reply, "capacity"));
             memcpy(&worker->capacity, g_bytes_get_data(capacity, NULL), sizeof(Capacity));
         }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "engine/formats/pack.h"
 #include "runtime/replay/channel.h"
 #include "runtime/replay/worker.h"
 
@@ -64,8 +65,7 @@ static json_t *serve_time(Replay *replay, GBytes *cubin, json_t *request, GError
 
 static json_t *serve_result(Replay *replay, GBytes *cubin G_GNUC_UNUSED, json_t *request,
                             GError **error) {
-    g_autoptr(GBytes) bytes =
-        replay_result(replay, json_string_value(json_object_get(request, "name")), error);
+    g_autoptr(GBytes) bytes = replay_result(replay, unpack_text(request, "name"), error);
     return bytes ? json_pack("{so}", "bytes", channel_pack_bytes(bytes)) : NULL;
 }
 
@@ -121,7 +121,7 @@ static json_t *serve(Server *server, json_t *request, GError **error) {
                     {"hashes", serve_hashes}};
     if (!server->gpu)
         return serve_open(server, request, error);
-    const char *name = json_string_value(json_object_get(request, "do"));
+    const char *name = unpack_text(request, "do");
     size_t row = 0;
     while (row + 1 < G_N_ELEMENTS(requests) && strcmp(requests[row].name, name) != 0)
         row++;
